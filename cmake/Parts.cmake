@@ -1,0 +1,50 @@
+# Compiler settings, the precompiled header, and the function that declares a part.
+add_library(australis_common INTERFACE)
+target_include_directories(australis_common INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(australis_common INTERFACE
+  spdlog::spdlog nlohmann_json::nlohmann_json australis_torch)
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${AUSTRALIS_WERROR}>>:-Werror>"
+  # Lets ccache reuse the precompiled header.
+  "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+add_link_options(LINKER:--as-needed)
+
+add_library(australis_pch OBJECT ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
+target_link_libraries(australis_pch PRIVATE australis_common)
+target_precompile_headers(australis_pch PRIVATE
+  <ATen/ATen.h> <ATen/Parallel.h> <torch/csrc/autograd/custom_function.h> <spdlog/spdlog.h>
+  <fmt/ranges.h> <nlohmann/json.hpp> <algorithm> <chrono> <filesystem> <fstream> <future> <map>
+  <ranges> <set> <span>)
+
+# australis_part(<name> USES <parts>... LINKS <libraries>... EXCLUDE <regex>)
+# Builds src/<name> into australis::<name>, and tests/<name> into australis_<name>_tests.
+function(australis_part name)
+  cmake_parse_arguments(PART "" "EXCLUDE" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  if(PART_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${PART_EXCLUDE}")
+    list(FILTER tests EXCLUDE REGEX "${PART_EXCLUDE}")
+  endif()
+  list(TRANSFORM PART_USES PREPEND australis::)
+
+  add_library(australis_${name} STATIC ${sources})
+  add_library(australis::${name} ALIAS australis_${name})
+  target_link_libraries(australis_${name} PUBLIC australis_common ${PART_USES} PRIVATE ${PART_LINKS})
+  target_include_directories(australis_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_precompile_headers(australis_${name} REUSE_FROM australis_pch)
+
+  if(AUSTRALIS_TESTS AND tests)
+    add_executable(australis_${name}_tests ${tests})
+    target_link_libraries(australis_${name}_tests PRIVATE
+      australis_${name} australis_test_support ${PART_LINKS})
+    target_include_directories(australis_${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_compile_options(australis_${name}_tests PRIVATE -O0)
+    set_target_properties(australis_${name}_tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_precompile_headers(australis_${name}_tests REUSE_FROM australis_test_support)
+    add_test(NAME ${name} COMMAND australis_${name}_tests --gtest_brief=1)
+  endif()
+endfunction()

@@ -1,0 +1,24 @@
+# Linters, and the Python oracle and peers of the tests and benchmarks. `./run test` adds them.
+name: australis
+channels: [conda-forge]
+dependencies:
+  - clang-tools=22
+  - ruff
+  - mypy
+  - python=3.12
+  - pip
+  - pytest
+  - pytorch
+  - peft
+  - timm
+  - einops
+  - scipy
+  - pydantic
+  - xarray
+  - netcdf4
+  - zarr
+  - cfgrib
+  - pyyaml
+  - types-pyyaml
+  - pip:
+      - microsoft-aurora==2.0.1

@@ -1,0 +1,34 @@
+# Everything that builds and runs Australis. `./run` creates it.
+name: australis
+channels: [conda-forge]
+dependencies:
+  - clangxx=22
+  - lld=22
+  - llvm-openmp
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - pkg-config
+  - libtorch>=2.10
+  - onednn=3.*=omp*
+  - libhwy=1.4
+  - libnetcdf=4.10
+  - hdf5
+  - zlib
+  - libdeflate
+  - eccodes=2.48
+  - udunits2
+  - blosc=1.21
+  - zstd
+  - libzip
+  - libcurl
+  - openssl=3
+  - yaml-cpp=0.8
+  - spdlog=1.17
+  - cli11=2
+  - nlohmann_json=3.12
+  - inja=3.5
+  - libarrow
+  - openmpi=5
+  - gtest=1.17
+  - gmock=1.17
