@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "australis/forecast/forecaster.h"
+
+namespace australis::forecast {
+
+struct ForecastOptions {
+  Period period;  ///< Of the starts.
+  int64_t steps = 8;
+  bool check = true;       ///< Fail on values outside the physical bounds.
+  int64_t batch_size = 0;  ///< 0 chooses by the device.
+  std::filesystem::path folder;
+  std::map<std::string, std::string> attributes;  ///< Added to each file.
+};
+
+/// Writes one NetCDF file per usable start, and returns their paths.
+std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
+                                                   const ForecastOptions& options);
+
+}  // namespace australis::forecast

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "australis/forecast/frames.h"
+#include "australis/model/model.h"
+#include "australis/ops/compute.h"
+
+namespace australis::forecast {
+
+/// A model made ready for one grid and device.
+class Forecaster {
+ public:
+  /// Called after each step, counted from 1, with physical float32 (starts, channels, rows,
+  /// columns) on the model's device. The tensor is the receiver's to keep.
+  using Receiver = std::function<void(int64_t step, const at::Tensor& state)>;
+
+  Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
+             const ops::Compute& compute);
+  ~Forecaster();
+
+  const model::Model& model() const;
+  Frames& frames() const;
+  at::Device device() const;
+  Hours step() const;
+  /// The number of starts that `run` handles best, given the device and its memory.
+  int64_t batch_size() const;
+
+  /// Rolls out one batch of starts.
+  void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace australis::forecast

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "australis/data/dataset.h"
+
+namespace australis::forecast {
+
+/// The states that a sample needs: from one step before its start to `steps_after` steps after.
+struct SampleSpan {
+  Hours step{6};
+  int64_t steps_after = 0;
+  /// Whether all of them must lie in the period, as in training, or only the start.
+  bool within_period = false;
+};
+
+/// A Dataset behind a cache of bounded size. Any thread may call it.
+class Frames {
+ public:
+  /// `cache_bytes` 0 takes a share of the free memory.
+  explicit Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes = 0);
+
+  const data::Dataset& dataset() const { return *dataset_; }
+
+  /// The starts in `period`, on multiples of 6 hours, whose states are all there and complete.
+  /// Logs what spoils the others, and fails if none is left.
+  std::vector<Time> usable_starts(const Period& period, const SampleSpan& span);
+
+  /// Physical float32 (count, starts, channels, rows, columns): for each start, the states from
+  /// `first` steps after it. Fails on a missing value.
+  at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
+                       at::Device device);
+
+ private:
+  std::vector<at::Tensor> frames(std::span<const Time> times);
+  void inspect(std::span<const Time> times);
+
+  std::shared_ptr<const data::Dataset> dataset_;
+  int64_t capacity_;  ///< In states.
+  std::mutex mutex_;
+  std::map<Time, at::Tensor> cached_;
+  std::list<Time> arrivals_;
+  std::map<Time, std::string> flaws_;  ///< For each time read so far; empty where it is complete.
+};
+
+}  // namespace australis::forecast

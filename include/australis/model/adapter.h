@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "australis/core/grid.h"
+#include "australis/core/layout.h"
+#include "australis/core/time.h"
+#include "australis/ops/kernels.h"
+#include "australis/weights/tensor_file.h"
+
+namespace australis::model {
+
+struct LoraOptions {
+  int64_t rank = 16;
+  double alpha = 4;
+  /// `attention`, `mlp`, `backbone`, `all-linear`, or patterns over module names, with * and ?.
+  /// A pattern matches a whole name or its last parts: `qkv`, `backbone.encoder_layers.0.*`.
+  std::vector<std::string> targets{"attention", "mlp"};
+  /// Patterns over modules whose own weights are trained too, such as `decoder.*_heads.*`.
+  std::vector<std::string> trained;
+  /// A starts uniform within this. 0 stands for Kaiming's 1 / sqrt(inputs).
+  double init_bound = 0;
+
+  /// No low-rank layers, and every weight trained: `lora: none`.
+  static LoraOptions all_weights() { return {.targets = {}, .trained = {"*"}}; }
+};
+
+/// What an adapter was made from.
+struct Provenance {
+  std::string preset;
+  std::string base_fingerprint;
+  Box region;
+  Layout layout;
+  int64_t boundary_width = 0;  ///< 0 for a bare crop.
+  bool wrap_longitude = true;
+  std::vector<Period> training_periods;  ///< Validation included: it chose the adapter.
+  std::string training_data;             ///< Free text.
+};
+
+/// Everything that fine-tuning changes. The base weights never change.
+struct Adapter {
+  int64_t rank = 0;
+  double alpha = 0;
+  std::map<std::string, ops::LowRank> layers;  ///< By module name.
+  weights::Tensors replacements;               ///< Fully trained tensors, by parameter name.
+  Provenance provenance;
+
+  /// Every trained tensor, in a fixed order.
+  std::vector<at::Tensor> tensors() const;
+};
+
+inline constexpr int kAdapterFormatVersion = 1;
+
+/// A folder in PEFT's layout, replaced atomically.
+void save_adapter(const std::filesystem::path& folder, const Adapter& adapter);
+Adapter load_adapter(const std::filesystem::path& folder);
+
+}  // namespace australis::model

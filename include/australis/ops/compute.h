@@ -1,0 +1,38 @@
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace australis::ops {
+
+/// The form of a matrix product's operands. Sums are always 32 bits wide.
+enum class Format { fp32, bf16, fp16, int16 };
+
+/// The type in which activations travel between products. int16 rows are scaled inside each
+/// product, so they travel as float32.
+at::ScalarType operand_type(Format format);
+
+/// Where the model runs, and in what precision.
+struct Compute {
+  at::Device device = at::kCPU;
+  Format backbone = Format::fp32;
+  Format perceiver = Format::fp32;  ///< The encoder and decoder, for which bf16 is too coarse.
+
+  /// Whether gradients must be scaled up to survive fp16's narrow range.
+  bool needs_loss_scale() const { return backbone == Format::fp16 || perceiver == Format::fp16; }
+};
+
+/// From the `device` and `precision` keys. Throws ConfigError for what this machine cannot run.
+Compute choose_compute(std::string_view device = "auto", std::string_view precision = "auto");
+
+std::string to_string(Format format);
+std::string to_string(const Compute& compute);
+
+/// Bytes that this process could still allocate on the device.
+int64_t available_memory(at::Device device);
+
+}  // namespace australis::ops

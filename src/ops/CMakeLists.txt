@@ -1,0 +1,2 @@
+australis_part(ops USES core EXCLUDE "/cuda/")
+target_sources(australis_ops PRIVATE cuda/absent.cpp)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "australis/ops/kernels.h"
+
+/// What each back end gives the rest of `ops`.
+namespace australis::ops {
+
+namespace cpu {
+const Kernels& kernels();
+/// The formats for a `precision` other than fp32; nothing stands for `auto`.
+Compute compute(std::optional<Format> precision);
+}  // namespace cpu
+
+namespace cuda {
+/// 0 in a build without CUDA.
+int device_count();
+const Kernels& kernels();
+Compute compute(at::Device device, std::optional<Format> precision);
+int64_t available_memory(at::Device device);
+}  // namespace cuda
+
+}  // namespace australis::ops

@@ -1,0 +1,70 @@
+#include "australis/ops/compute.h"
+
+#include <regex>
+
+#include "australis/core/error.h"
+#include "australis/core/memory.h"
+#include "ops/backends.h"
+
+namespace australis::ops {
+namespace {
+
+at::Device choose_device(const std::string& name) {
+  if (name == "cpu") return at::kCPU;
+  if (name == "auto") return cuda::device_count() > 0 ? at::Device(at::kCUDA, 0) : at::kCPU;
+  std::smatch match;
+  if (!std::regex_match(name, match, std::regex(R"(cuda(?::(\d\d?))?)"))) {
+    fail<ConfigError>("device: expected auto, cpu, cuda or cuda:N, but found '{}'.", name);
+  }
+  const int index = match[1].matched ? std::stoi(match[1]) : 0;
+  if (index >= cuda::device_count()) {
+    fail<ConfigError>(
+        "device: {} was asked for, but this program sees {} GPUs. Set device: auto, or run "
+        "./run build where the NVIDIA driver is installed.",
+        name, cuda::device_count());
+  }
+  return {at::kCUDA, static_cast<at::DeviceIndex>(index)};
+}
+
+std::optional<Format> choose_format(std::string_view name) {
+  if (name == "auto") return std::nullopt;
+  for (const auto format : {Format::fp32, Format::bf16, Format::fp16, Format::int16}) {
+    if (name == to_string(format)) return format;
+  }
+  fail<ConfigError>("precision: expected auto, fp32, bf16, fp16 or int16, but found '{}'.", name);
+}
+
+}  // namespace
+
+at::ScalarType operand_type(Format format) {
+  if (format == Format::bf16) return at::kBFloat16;
+  return format == Format::fp16 ? at::kHalf : at::kFloat;
+}
+
+Compute choose_compute(std::string_view device_name, std::string_view precision) {
+  const auto format = choose_format(precision);
+  const auto device = choose_device(std::string(device_name));
+  if (device.is_cuda()) return cuda::compute(device, format);
+  return format == Format::fp32 ? Compute{} : cpu::compute(format);
+}
+
+std::string to_string(Format format) {
+  constexpr std::array kNames{"fp32", "bf16", "fp16", "int16"};
+  return kNames.at(static_cast<size_t>(format));
+}
+
+std::string to_string(const Compute& compute) {
+  const auto text = fmt::format("{}, {}", compute.device.str(), to_string(compute.backbone));
+  if (compute.perceiver == compute.backbone) return text;
+  return fmt::format("{} with {} Perceivers", text, to_string(compute.perceiver));
+}
+
+int64_t available_memory(at::Device device) {
+  return device.is_cuda() ? cuda::available_memory(device) : available_host_memory();
+}
+
+const Kernels& kernels_for(at::Device device) {
+  return device.is_cuda() ? cuda::kernels() : cpu::kernels();
+}
+
+}  // namespace australis::ops

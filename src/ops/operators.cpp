@@ -1,0 +1,163 @@
+#include "australis/ops/operators.h"
+
+#include <ATen/ATen.h>
+
+#include "australis/core/error.h"
+#include "ops/record.h"
+
+namespace australis::ops {
+namespace {
+
+using at::Tensor;
+
+bool trained(const Tensor& tensor) { return tensor.defined() && tensor.requires_grad(); }
+
+// Any of the layer's trained tensors: as an input, it makes autograd visit the layer.
+Tensor anchor(const Layer& layer) {
+  if (layer.adapter && trained(layer.adapter->a)) return layer.adapter->a;
+  return trained(layer.bias) ? layer.bias : layer.weight;
+}
+
+bool needs_input(const Layer& layer) {
+  return trained(layer.weight) || (layer.adapter && trained(layer.adapter->a));
+}
+
+const Tensor& gradient_of(const Tensor& leaf) {
+  if (!leaf.grad().defined()) leaf.mutable_grad() = at::zeros_like(leaf);
+  return leaf.grad();
+}
+
+void add_layer_gradients(const Tensor& dy, const Tensor& x, const Layer& layer) {
+  const auto& kernels = kernels_for(dy.device());
+  if (trained(layer.weight)) kernels.add_weight_gradient(dy, x, layer, gradient_of(layer.weight));
+  if (trained(layer.bias)) gradient_of(layer.bias).add_(dy.sum(0, false, at::kFloat));
+  if (layer.adapter && trained(layer.adapter->a)) {
+    kernels.add_adapter_gradients(dy, x, layer, gradient_of(layer.adapter->a),
+                                  gradient_of(layer.adapter->b));
+  }
+}
+
+void check_operand(std::string_view operation, const Tensor& x, const Layer& layer) {
+  if (x.dim() != 2 || x.size(1) != layer.weight.size(1) || !x.is_contiguous() ||
+      x.scalar_type() != operand_type(layer.format)) {
+    fail("{}: expected contiguous {} rows of {} values, but found {} {}.", operation,
+         c10::toString(operand_type(layer.format)), layer.weight.size(1),
+         c10::toString(x.scalar_type()), c10::str(x.sizes()));
+  }
+}
+
+}  // namespace
+
+Tensor linear(const Tensor& x, const Layer& layer, at::ScalarType type) {
+  check_operand("linear", x, layer);
+  const auto& kernels = kernels_for(x.device());
+  return record(
+      {x, anchor(layer)},
+      [&](bool /*keep*/) -> Forward {
+        return {{kernels.linear(x, layer, type)}, {needs_input(layer) ? x : Tensor()}};
+      },
+      [&kernels, &layer, of_x = trained(x)](const TensorList& dy,
+                                            const TensorList& kept) -> TensorList {
+        const auto operand = dy[0].to(operand_type(layer.format));
+        add_layer_gradients(operand, kept[0], layer);
+        return {of_x ? kernels.input_gradient(operand, layer) : Tensor(), {}};
+      })[0];
+}
+
+Tensor mlp(const Tensor& x, const Layer& first, const Layer& second) {
+  check_operand("mlp", x, first);
+  const auto& kernels = kernels_for(x.device());
+  return record(
+      {x, anchor(first), anchor(second)},
+      [&](bool keep) -> Forward {
+        const auto result = kernels.mlp(x, first, second, keep);
+        return {{result.output}, {needs_input(first) ? x : Tensor(), result.before_gelu}};
+      },
+      [&kernels, &first, &second, of_x = trained(x)](const TensorList& dy,
+                                                     const TensorList& kept) -> TensorList {
+        const auto hidden = kernels.gelu_gradient(dy[0], second, kept[1], needs_input(second));
+        add_layer_gradients(dy[0], hidden.activated, second);
+        add_layer_gradients(hidden.before_gelu, kept[0], first);
+        return {of_x ? kernels.input_gradient(hidden.before_gelu, first) : Tensor(), {}, {}};
+      })[0];
+}
+
+Tensor window_attention(const Tensor& qkv, const Tensor& padding, const Windows& windows,
+                        int64_t heads) {
+  const auto& kernels = kernels_for(qkv.device());
+  return record(
+      {qkv, padding},
+      [&](bool keep) -> Forward {
+        const auto result = kernels.window_attention(qkv, padding, windows, heads, keep);
+        return {{result.output}, {qkv, padding, result.output, result.log_sum}};
+      },
+      [&kernels, windows, heads, of_padding = trained(padding)](
+          const TensorList& dy, const TensorList& kept) -> TensorList {
+        const auto gradient = kernels.window_attention_gradient(
+            dy[0], kept[0], kept[1], {kept[2], kept[3]}, windows, heads, of_padding);
+        return {gradient.qkv, gradient.padding};
+      })[0];
+}
+
+Tensor level_attention(const Tensor& keys, const Tensor& bias, int64_t queries, int64_t heads,
+                       int64_t width) {
+  const auto& kernels = kernels_for(keys.device());
+  return record(
+      {keys, bias},
+      [&](bool /*keep*/) -> Forward {
+        return {{kernels.level_attention(keys, bias, queries, heads, width)}, {keys, bias}};
+      },
+      [&kernels, heads, of_bias = trained(bias)](const TensorList& dy,
+                                                 const TensorList& kept) -> TensorList {
+        const auto gradient = kernels.level_attention_gradient(dy[0], kept[0], kept[1], heads);
+        return {gradient, of_bias ? gradient.sum(1, false, at::kFloat) : Tensor()};
+      })[0];
+}
+
+Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual, StreamRequest request) {
+  const auto& kernels = kernels_for(x.device());
+  const bool shared = request.operand == at::kFloat;
+  if (shared) request = {.precise = true};
+  const auto outputs = record(
+      {x, affine.scale, affine.shift, residual},
+      [&](bool /*keep*/) -> Forward {
+        const auto y = kernels.norm(x, affine.scale, affine.shift, residual, request);
+        return {{y.precise, y.operand}, {x, affine.scale}};
+      },
+      [&kernels, residual_rows = trained(residual) ? residual.size(0) : 0,
+       of_affine = trained(affine.scale) || trained(affine.shift)](
+          const TensorList& dy, const TensorList& kept) -> TensorList {
+        auto gradient =
+            kernels.norm_gradient({dy[0], dy[1]}, kept[0], kept[1], residual_rows > 0, of_affine);
+        if (residual_rows > 0 && residual_rows < kept[0].size(0)) {
+          gradient.residual = gradient.residual.unflatten(0, {residual_rows, -1}).sum(1);
+        }
+        return {gradient.input, gradient.scale, gradient.shift, gradient.residual};
+      });
+  return {outputs[0], outputs[shared ? 0 : 1]};
+}
+
+Tensor gather_rows(const Tensor& x, const RowMap& map) {
+  const auto& kernels = kernels_for(x.device());
+  return record(
+      {x}, [&](bool /*keep*/) -> Forward { return {{kernels.gather_rows(x, map.sources)}, {}}; },
+      [&kernels, map](const TensorList& dy, const TensorList& /*kept*/) -> TensorList {
+        return {kernels.gather_rows(dy[0], map.destinations)};
+      })[0];
+}
+
+Tensor absolute_error(const Tensor& prediction, const Tensor& target, const Tensor& field_weights,
+                      const Tensor& cell_weights) {
+  return record(
+      {prediction},
+      [&](bool /*keep*/) -> Forward {
+        const auto result = kernels_for(prediction.device())
+                                .absolute_error(prediction, target, field_weights, cell_weights);
+        return {{result.value}, {result.gradient}};
+      },
+      [](const TensorList& dy, const TensorList& kept) -> TensorList {
+        return {kept[0] * dy[0]};
+      })[0];
+}
+
+}  // namespace australis::ops
