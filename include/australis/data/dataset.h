@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -30,16 +31,40 @@ class Dataset {
   virtual at::Tensor read(std::span<const Time> times) const = 0;
   /// Float32 (statics, rows, columns), never NaN.
   virtual at::Tensor statics() const = 0;
+
+  /// About how many bytes of the source, as stored, reading these times takes.
+  virtual int64_t stored_bytes(std::span<const Time> times) const {
+    return std::ssize(times) * layout().size() * grid().rows() * grid().columns() * 4;
+  }
 };
 
 struct DataOptions {
-  std::vector<std::string> files;  ///< Paths or glob patterns.
+  std::vector<std::string> files;  ///< Paths, glob patterns, or URLs of Zarr stores.
   std::optional<Box> region;       ///< Default: the whole grid.
-  Layout layout;
-  int64_t patch = 4;   ///< The grid is grown, or else trimmed, to a multiple of this.
+  Layout layout;       ///< Any list may be empty, to open a part of the data or no static fields.
+  int64_t patch = 4;   ///< The grid is grown, or else trimmed, to a multiple of this; 1 leaves it.
   int64_t margin = 0;  ///< Cells to add around the region for a boundary ring, where data allows.
+  /// Exactly these cells, in place of `region`, `patch` and `margin`.
+  std::optional<Grid> grid;
+  /// A file of static fields that covers the grid, such as Aurora's pickle. Default: from `files`.
+  std::string statics;
+  std::map<std::string, std::string> rename;  ///< From a name in the files to the catalogue's.
+  std::optional<int64_t> member;              ///< The number of the ensemble member to read.
+  Hours accumulation{6};  ///< `tp` is the precipitation over this long, up to the valid time.
 };
 
 std::shared_ptr<Dataset> open_dataset(const DataOptions& options);
+
+/// What a Dataset in memory holds.
+struct Contents {
+  Grid grid;
+  Layout layout;
+  std::vector<Time> times;       ///< Ascending.
+  at::Tensor values;             ///< (times, channels, rows, columns).
+  at::Tensor statics;            ///< (statics, rows, columns).
+  std::optional<Window> region;  ///< Default: the whole grid.
+};
+
+std::shared_ptr<Dataset> in_memory(Contents contents);
 
 }  // namespace australis::data
