@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "australis/score/scores.h"
+
+namespace australis::report {
+
+struct ScorecardOptions {
+  /// Shown at the top and under every figure, such as that the weather is simulated.
+  std::string notice;
+  /// What was run on what, beyond the models and regions: data files, device, and so on.
+  std::vector<std::pair<std::string, std::string>> facts;
+  /// Training's `metrics.csv`, for the training curve, which is left out if there is no such file.
+  std::filesystem::path training_metrics;
+};
+
+void write_scorecard(const std::filesystem::path& path,
+                     std::span<const score::RegionScores> regions,
+                     const ScorecardOptions& options = {});
+
+}  // namespace australis::report

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "australis/score/scores.h"
+#include "australis/score/source.h"
+
+namespace australis::score {
+
+struct ScoreOptions {
+  Period period;  ///< Of the starts.
+  int64_t steps = 8;
+  Hours step{6};
+  /// The years of the climatology, which anomaly correlation and activity need.
+  std::optional<Period> climatology;
+  std::vector<double> rain_thresholds{1, 5, 10, 25};  ///< Millimetres in a step.
+  std::optional<std::vector<Channel>> maps;           ///< Default: two or three headline fields.
+  std::optional<Hours> map_lead;                      ///< Default: the last.
+  at::Device device = at::kCPU;
+  int64_t batch_size = 0;        ///< 0 leaves it to the sources.
+  std::filesystem::path folder;  ///< Keeps each start's sums, for this run and the next.
+};
+
+/// Scores every source against the analyses, over the dataset's region and on the same starts.
+RegionScores score_region(const std::string& name, forecast::Frames& frames, const Sources& sources,
+                          const ScoreOptions& options);
+
+}  // namespace australis::score

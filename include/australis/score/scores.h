@@ -1,0 +1,91 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "australis/core/grid.h"
+#include "australis/core/layout.h"
+#include "australis/core/time.h"
+
+namespace australis::score {
+
+/// One metric of one field. The wind's `vector_rmse` goes under its eastward component.
+struct Measure {
+  Channel channel;
+  std::string metric;
+
+  bool operator==(const Measure&) const = default;
+};
+
+/// One model over one region. Tensors are float64, on the CPU.
+struct ModelScores {
+  std::string name;
+  std::string description;
+  at::Tensor values;   ///< (leads, measures). NaN where undefined, or where the model gave NaN.
+  at::Tensor defined;  ///< Boolean, likewise: false for what it does not forecast, and for 0 / 0.
+  /// (terms, leads, measures): independent draws of the values' sampling error, from the slowest
+  /// cosines over the starts. No terms where the starts are too few.
+  at::Tensor fluctuations;
+  at::Tensor error_maps;  ///< (maps, rows, columns): the RMSE of each cell.
+  at::Tensor example;     ///< (maps, rows, columns): the forecast from the first start.
+
+  int64_t training_starts = 0;  ///< Starts that touch the dates it was trained on.
+  bool future_analyses = false;
+  int64_t diverged_starts = 0;
+  std::string first_divergence;
+
+  /// What a reader must know wherever these scores appear.
+  std::vector<std::string> caveats() const;
+};
+
+struct RegionScores {
+  std::string name;
+  Grid grid;  ///< The cells that were scored.
+  std::vector<Time> starts;
+  std::vector<Hours> leads;
+  std::vector<Measure> measures;
+  std::vector<ModelScores> models;
+  std::string climatology;  ///< In words; empty where there is none.
+
+  /// Maps span `grid`, but average its cells where it is large.
+  std::vector<Channel> maps;
+  Hours map_lead{0};
+  Time example_start;
+  at::Tensor example_analysis;  ///< (maps, rows, columns).
+  at::Tensor land;              ///< The land-sea mask on `grid`; undefined where there is none.
+
+  /// Its place in `measures`.
+  std::optional<int64_t> find(const Measure& measure) const;
+};
+
+/// `model` minus `reference`: two models over one region, or one model over two regions.
+struct Comparison {
+  const RegionScores* region;
+  const ModelScores* model;
+  const RegionScores* reference_region;
+  const ModelScores* reference;
+  at::Tensor difference;  ///< (leads, measures).
+  /// Half the width of the paired 95% interval. NaN for too few starts, or for different ones.
+  at::Tensor margin;
+};
+
+/// In each region, the first model against each other one; then the first model in each further
+/// region against itself in the first. The result points into `regions`.
+std::vector<Comparison> comparisons(std::span<const RegionScores> regions);
+
+/// The usual fields of a summary, such as 2t and z at 500 hPa, or the nearest ones in `channels`.
+std::vector<Channel> headline_channels(std::span<const Channel> channels);
+
+/// Writes `scores.csv` and `differences.csv`.
+void write_tables(const std::filesystem::path& folder, std::span<const RegionScores> regions);
+
+/// A short table for the terminal, with its caveats.
+std::string summary(std::span<const RegionScores> regions);
+
+}  // namespace australis::score

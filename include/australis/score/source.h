@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "australis/data/forecasts.h"
+#include "australis/forecast/frames.h"
+#include "australis/model/model.h"
+#include "australis/ops/compute.h"
+
+namespace australis::score {
+
+/// Some starts, and the analyses around them. All fields are physical float32, on the scoring
+/// device and on the region's cells.
+struct Batch {
+  std::vector<Time> starts;
+  std::vector<Time> times;  ///< Ascending.
+  at::Tensor analyses;      ///< (times, channels, rows, columns).
+  at::Tensor climate;       ///< Likewise; undefined without a climatology.
+
+  /// The entries of `by_time` (times, ...) that lie `offset` after each start: (starts, ...).
+  at::Tensor after(const at::Tensor& by_time, Hours offset) const;
+};
+
+/// What the scorer, and a reader of the scores, must know about a source.
+struct SourceFacts {
+  std::string name;
+  std::string description;
+  /// Covers all that decides the forecasts, apart from the analyses. Sums on disk are reused only
+  /// under the same identity, and never where it is empty.
+  std::string identity;
+  std::optional<Layout> layout;  ///< Where it gives only some of the analyses' channels.
+  Hours step{6};                 ///< It gives the leads that are multiples of this.
+  Hours history{0};              ///< How long before a start it reads analyses.
+  int64_t batch_size = 0;        ///< 0 for any.
+  std::vector<Period> training_periods;
+  bool future_analyses = false;  ///< Its boundaries come from analyses after the start.
+  bool climatology = false;      ///< It needs Batch::climate.
+  bool may_have_gaps = false;    ///< NaN stands for missing data, rather than for divergence.
+};
+
+/// Anything that forecasts: a model, a baseline, or files.
+class Source {
+ public:
+  /// Takes (starts, channels, rows, columns) on the region's cells, on any device.
+  using Receiver = std::function<void(Hours lead, const at::Tensor& state)>;
+
+  explicit Source(SourceFacts facts) : facts_(std::move(facts)) {}
+  virtual ~Source() = default;
+
+  const SourceFacts& facts() const { return facts_; }
+  virtual bool has(Time /*start*/, std::span<const Hours> /*leads*/) const { return true; }
+
+  /// Gives each of the ascending `leads` in turn. Returns, for each start, where it diverged or an
+  /// empty text; or nothing, if it does not look.
+  virtual std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
+                                            const Receiver& receive) = 0;
+
+ protected:
+  SourceFacts facts_;
+};
+
+using Sources = std::vector<std::shared_ptr<Source>>;
+
+struct ModelOptions {
+  std::string description;  ///< Such as the checkpoint's path. The preset is named in any case.
+  bool check = true;        ///< Look for divergence.
+};
+
+std::shared_ptr<Source> model_source(std::string name, const model::Model& model,
+                                     const std::shared_ptr<forecast::Frames>& frames,
+                                     const ops::Compute& compute, const ModelOptions& options = {});
+
+/// `forecasts` must be on the region's cells.
+std::shared_ptr<Source> file_source(std::string name, std::shared_ptr<data::Forecasts> forecasts,
+                                    std::string description);
+
+/// The analysis at the start, for every lead.
+std::shared_ptr<Source> persistence();
+/// The latest analysis, up to the start, from the same hour of the day as the valid time.
+std::shared_ptr<Source> same_hour_yesterday();
+/// The climatology of ScoreOptions::climatology.
+std::shared_ptr<Source> climatology();
+
+}  // namespace australis::score
