@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+
+#include "australis/weights/tensor_file.h"
+#include "weights/bytes.h"
+
+namespace australis::weights {
+
+/// These throw Error for any input that they cannot read.
+TensorFile parse_safetensors(const Bytes& bytes);
+Tensors parse_torch_archive(const Bytes& bytes);
+Tensors parse_static_pickle(const Bytes& bytes);
+
+/// What each format calls a type of number.
+struct TypeNames {
+  at::ScalarType type;
+  std::string_view safetensors;
+  std::string_view torch_storage;
+};
+
+inline constexpr std::array<TypeNames, 10> kTypeNames{{
+    {at::kFloat, "F32", "FloatStorage"},
+    {at::kDouble, "F64", "DoubleStorage"},
+    {at::kHalf, "F16", "HalfStorage"},
+    {at::kBFloat16, "BF16", "BFloat16Storage"},
+    {at::kLong, "I64", "LongStorage"},
+    {at::kInt, "I32", "IntStorage"},
+    {at::kShort, "I16", "ShortStorage"},
+    {at::kChar, "I8", "CharStorage"},
+    {at::kByte, "U8", "ByteStorage"},
+    {at::kBool, "BOOL", "BoolStorage"},
+}};
+
+const TypeNames& names_of(at::ScalarType type);
+at::ScalarType type_named(std::string_view TypeNames::* format, std::string_view name);
+
+}  // namespace australis::weights
