@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace australis::cli {
+
+/// `--name`, `--name VALUE`, or a positional `NAME`.
+struct Option {
+  std::string name;
+  std::string help;
+  std::string value;  ///< What follows `--name`, such as FILE. Empty for a flag.
+  bool required = false;
+};
+
+/// What the user typed after a command's name.
+struct Call {
+  std::map<std::string, std::string> options;  ///< Those that were given, by Option::name.
+  std::vector<std::string> overrides;
+
+  bool has(const std::string& option) const { return options.contains(option); }
+  const std::string& operator[](const std::string& option) const { return options.at(option); }
+};
+
+struct Config;
+
+/// Loads the file that kConfigOption names, with the overrides.
+Config load_config(const Call& call);
+
+inline const Option kConfigOption{"CONFIG", "A YAML file, as `australis init` prints", "", true};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  bool takes_overrides = true;
+  std::vector<std::string> examples;
+  /// Prints results to standard output. Throws ConfigError for status 2, and anything else for 1.
+  void (*run)(const Call&) = nullptr;
+};
+
+/// Each is defined in its own file under commands/, and listed in command.cpp.
+Command init_command();
+
+std::span<const Command> commands();
+
+/// Runs a command line, and returns the exit status.
+int run(int argc, const char* const* argv);
+
+}  // namespace australis::cli

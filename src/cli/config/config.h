@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "australis/data/dataset.h"
+#include "australis/forecast/forecast.h"
+#include "australis/model/adapter.h"
+#include "australis/train/train.h"
+#include "cli/config/keys.h"
+
+namespace australis::cli {
+
+struct ModelConfig {
+  std::string preset = "small";
+  std::filesystem::path checkpoint;  ///< `random`, a file, or empty for the published one.
+  std::optional<bool> wrap_longitude;
+};
+
+/// A whole configuration, as the library's option structs.
+struct Config {
+  std::filesystem::path output_dir;
+  uint64_t seed = 0;
+  std::string device = "auto";
+  std::string precision = "auto";
+  int64_t threads = 0;
+
+  ModelConfig model;
+
+  data::DataOptions data;
+  std::string source;
+  double cache_gib = 0;
+
+  model::LoraOptions lora;
+
+  train::TrainOptions train;
+
+  forecast::ForecastOptions forecast;
+  std::filesystem::path adapter;  ///< A folder, or `none`.
+
+  std::vector<std::string> baselines{"pretrained", "persistence"};
+
+  std::string name;  ///< Of the file, for messages.
+  std::set<std::string, std::less<>> given;
+  /// Every key with its final value, as YAML, in the order of declaration.
+  std::vector<std::pair<std::string, std::string>> resolved;
+
+  /// Throws ConfigError unless the user gave the key.
+  void require(std::string_view key) const;
+};
+
+/// Binds every key to its field.
+void declare_keys(Keys& keys, Config& config);
+
+/// Fills in the fields that follow from others, and refuses keys that contradict each other.
+void resolve(Config& config);
+
+/// Each override is `key=value`. Reads nothing but the file, and throws only ConfigError.
+Config load_config(const std::filesystem::path& file, std::span<const std::string> overrides = {});
+Config load_config(Source source, std::span<const std::string> overrides = {});
+
+/// The resolved configuration as a file that gives the same run from any folder.
+std::string to_yaml(const Config& config);
+
+}  // namespace australis::cli

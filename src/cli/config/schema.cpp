@@ -1,0 +1,213 @@
+// Every key of a configuration. docs/configuration.md holds `australis init --keys`.
+#include "australis/core/variables.h"
+#include "australis/model/preset.h"
+#include "cli/config/config.h"
+
+namespace australis::cli {
+namespace {
+
+constexpr int64_t kMostSteps = 10'000;
+
+Form<std::vector<int>> levels() {
+  const Form<int> level{
+      [](const Value& value) {
+        const auto hpa = static_cast<int>(form::integer(0).read(value));
+        if (std::ranges::count(known_levels(), hpa) > 0) return hpa;
+        value.expected(fmt::format("a level in hPa, one of {}", fmt::join(known_levels(), ", ")));
+      },
+      [](int hpa) { return std::to_string(hpa); }};
+  const auto list = form::list_of(level);
+  return {[list](const Value& value) {
+            auto levels = list.read(value);
+            std::ranges::sort(levels);
+            if (const auto twice = std::ranges::adjacent_find(levels); twice != levels.end()) {
+              value.refuse(fmt::format("{} is given twice.", *twice));
+            }
+            return levels;
+          },
+          list.write};
+}
+
+// One list for the user, which the catalogue sorts into kinds and into its own order.
+Form<Layout> variables(const Layout& current) {
+  const auto list = form::list_of(form::variable_name());
+  return {[list, &current](const Value& value) {
+            const auto names = list.read(value);
+            Layout layout{{}, {}, {}, current.levels};
+            for (const auto& entry : catalogue()) {
+              if (std::ranges::count(names, entry.name) == 0) continue;
+              (entry.kind == VariableKind::surface     ? layout.surface
+               : entry.kind == VariableKind::upper_air ? layout.upper_air
+                                                       : layout.statics)
+                  .emplace_back(entry.name);
+            }
+            if (layout.statics.empty()) layout.statics = Layout().statics;
+            layout.validate();
+            return layout;
+          },
+          [list](const Layout& layout) {
+            auto names = layout.surface;
+            names.insert(names.end(), layout.upper_air.begin(), layout.upper_air.end());
+            names.insert(names.end(), layout.statics.begin(), layout.statics.end());
+            return list.write(names);
+          }};
+}
+
+Form<model::LoraOptions> no_lora() {
+  return {[](const Value& value) {
+            if (!value.is("none")) value.expected("none, or keys such as {rank: 16, alpha: 4}");
+            return model::LoraOptions::all_weights();
+          },
+          [](const model::LoraOptions& lora) {
+            const auto all = model::LoraOptions::all_weights();
+            const bool none = lora.targets == all.targets && lora.trained == all.trained;
+            return std::string(none ? "none" : "null");
+          }};
+}
+
+void declare_run_keys(Keys& keys, Config& config) {
+  keys.add("output_dir", config.output_dir, form::path(),
+           "Where results go. Default: `runs/<name of the file>` beside the file.");
+  keys.add("seed", config.seed, form::integer(0, std::numeric_limits<int64_t>::max()),
+           "Decides every random draw.");
+  keys.add("device", config.device, form::text(),
+           "`cpu`, `cuda` or `cuda:N`. `auto` takes a GPU where there is one.");
+  keys.add("precision", config.precision, form::one_of({"auto", "fp32", "bf16", "fp16", "int16"}),
+           "`fp32`, `bf16`, `fp16` or `int16`. `auto` is the device's fastest accurate form.");
+  keys.add("threads", config.threads, form::integer(0, 4096),
+           "CPU threads. 0 takes `OMP_NUM_THREADS`, or else every core.");
+}
+
+void declare_model_keys(Keys& keys, ModelConfig& model) {
+  keys.add("model.preset", model.preset, form::text(),
+           "`tiny`, `small`, `large`, `large-finetuned`, `large-12h` or `large-0.1`.");
+  keys.add("model.checkpoint", model.checkpoint, form::path({"random"}),
+           "A `.ckpt` or `.safetensors` file, or `random` for untrained weights drawn from `seed`. "
+           "Default: the preset's published file, downloaded once.");
+  keys.add("model.wrap_longitude", model.wrap_longitude, form::flag(),
+           "Whether attention joins the east and west edges, as Python Aurora's does. Default: as "
+           "the adapter was trained, or else `true`.");
+}
+
+void declare_data_keys(Keys& keys, Config& config) {
+  auto& data = config.data;
+  keys.add("data.files", data.files, form::list_of(form::pattern(), 0),
+           "NetCDF, GRIB or Zarr, as paths, glob patterns or Zarr URLs, in any split by variable, "
+           "level or time.");
+  keys.add("data.source", config.source,
+           form::one_of({"cds", "weatherbench2-era5", "weatherbench2-hres"}),
+           "Where `download` gets the files: `cds`, `weatherbench2-era5` or `weatherbench2-hres`.");
+  keys.add("data.region", data.region, form::region(),
+           "`{north, south, west, east}` in degrees, or a region's name. Default: the whole grid.");
+  keys.add("data.levels", data.layout.levels, levels(), "Pressure levels in hPa: any of these.");
+  keys.add("data.variables", data.layout, variables(data.layout),
+           "Any of these, with at least one at the surface and one in the upper air. If no static "
+           "field is listed, all three are used.");
+  keys.add("data.statics", data.statics, form::pattern(),
+           "A file of static fields that covers the region, such as Aurora's pickle. Default: "
+           "those in `data.files`.");
+  keys.add("data.rename", data.rename, form::map_of(form::variable_name()),
+           "From a name in the files to ours, as in `{TEMP2: 2t}`.");
+  keys.add("data.member", data.member, form::integer(0), "The member to read from ensemble files.");
+  keys.add("data.cache_gib", config.cache_gib, form::number(0, 1e6),
+           "Memory for states that were already read. 0 takes a share of what is free.");
+}
+
+void declare_lora_keys(Keys& keys, model::LoraOptions& lora) {
+  keys.add("lora", lora, no_lora(), "`none` tunes all the weights, in place of the keys below.");
+  keys.add("lora.rank", lora.rank, form::integer(1, 4096), "The rank of each update.");
+  keys.add("lora.alpha", lora.alpha, form::positive(), "Updates are scaled by alpha / rank.");
+  keys.add("lora.targets", lora.targets, form::list_of(form::text(), 0),
+           "`attention` and `mlp` (the Swin blocks), `backbone`, `all-linear`, or patterns over "
+           "module names, such as `qkv` or `backbone.encoder_layers.0.*`.");
+  keys.add("lora.trained", lora.trained, form::list_of(form::text(), 0),
+           "Patterns over modules whose own weights are trained too, such as `decoder.*_heads.*`.");
+  keys.add("lora.init_bound", lora.init_bound, form::number(0),
+           "A starts uniform within this. 0 stands for Kaiming's 1 / sqrt(inputs).");
+}
+
+void declare_train_keys(Keys& keys, train::TrainOptions& train) {
+  keys.add("train.period", train.period, form::period(),
+           "The training dates. No sample reads outside them.");
+  keys.add(
+      "train.validation", train.validation, form::period(),
+      "Dates on which each epoch is judged. The best adapter is kept; without them, the last.");
+  keys.add("train.rollout_steps", train.rollout_steps, form::integer(1, kMostSteps),
+           "Model steps in each sample.");
+  keys.add("train.loss_steps", train.loss_steps,
+           form::choice<train::LossSteps>(
+               {{"all", train::LossSteps::all}, {"last", train::LossSteps::last}}),
+           "The steps that the loss covers: `all` or `last`.");
+  keys.add("train.variable_weights", train.variable_weights,
+           form::map_of(form::number(0), form::variable_name()),
+           "Weights in the loss that replace Aurora's, as in `{q: 2}`.");
+  keys.add("train.batch_size", train.batch_size, form::integer(1, 1'000'000),
+           "Samples per optimiser step.");
+  keys.add("train.epochs", train.epochs, form::integer(1), "Passes over the period.");
+  keys.add("train.max_steps", train.max_steps, form::integer(1),
+           "Optimiser steps. When set, it decides the length of the run.");
+  keys.add("train.learning_rate", train.learning_rate, form::number(0),
+           "AdamW's rate after the warm-up, from which it decays on a cosine.");
+  keys.add("train.warmup_steps", train.warmup_steps, form::integer(0), "Default: 5% of the run.");
+  keys.add("train.weight_decay", train.weight_decay, form::number(0), "AdamW's weight decay.");
+  keys.add("train.clip_norm", train.clip_norm, form::number(0),
+           "The largest norm of a gradient. 0 does not clip.");
+  keys.add("train.micro_batch", train.micro_batch, form::integer(0),
+           "Samples per pass, whose gradients add up to a batch. 0 chooses by the memory.");
+  keys.add("train.memory_gib", train.memory_gib, form::number(0, 1e6),
+           "The most memory that training may use. 0 stands for what is free.");
+}
+
+void declare_forecast_keys(Keys& keys, Config& config) {
+  auto& forecast = config.forecast;
+  keys.add("forecast.period", forecast.period, form::period(),
+           "The starts, every 6 hours. `score` uses the same ones.");
+  keys.add("forecast.steps", forecast.steps, form::integer(1, kMostSteps),
+           "Model steps in each forecast, of 6 hours (12 for `large-12h`).");
+  keys.add("forecast.adapter", config.adapter, form::path({"none"}),
+           "The adapter's folder, or `none` for the base model. Default: `<output_dir>/adapter`.");
+  keys.add("forecast.check", forecast.check, form::flag(),
+           "Fail on unphysical values. Untrained weights need `false`.");
+  keys.add("forecast.batch_size", forecast.batch_size, form::integer(0),
+           "Starts that run together. 0 chooses by the device.");
+}
+
+void declare_score_keys(Keys& keys, Config& config) {
+  keys.add("score.baselines", config.baselines,
+           form::list_of(form::one_of({"pretrained", "persistence"}), 0),
+           "What the fine-tuned model is compared with.");
+}
+
+}  // namespace
+
+void declare_keys(Keys& keys, Config& config) {
+  declare_run_keys(keys, config);
+  declare_model_keys(keys, config.model);
+  declare_data_keys(keys, config);
+  declare_lora_keys(keys, config.lora);
+  declare_train_keys(keys, config.train);
+  declare_forecast_keys(keys, config);
+  declare_score_keys(keys, config);
+}
+
+void resolve(Config& config) {
+  config.train.seed = config.seed;
+  config.train.output_dir = config.output_dir;
+  config.forecast.folder = config.output_dir / "forecasts";
+  if (config.adapter.empty()) config.adapter = config.output_dir / "adapter";
+
+  if (config.lora.targets.empty() && config.lora.trained.empty()) {
+    fail<ConfigError>("{}: lora.targets and lora.trained are both empty, so nothing would learn.",
+                      config.name);
+  }
+  const auto& train = config.train;
+  if (train.validation && config.given.contains("train.period") &&
+      train.validation->overlaps(train.period)) {
+    fail<ConfigError>(
+        "{}: train.validation ({}) overlaps train.period ({}). Validate on dates that are not "
+        "trained on.",
+        config.name, to_string(*train.validation), to_string(train.period));
+  }
+}
+
+}  // namespace australis::cli
