@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include "net/connection.h"
+
+namespace australis::net {
+
+/// Lends connections, and decides when to try again.
+class Client::Pool {
+ public:
+  explicit Pool(const ClientOptions& options);
+
+  /// Tries until there is a lasting answer. `next` gives each try's request, and `held` the count
+  /// of bytes kept so far: a try that adds to them does not count as a failure.
+  Response persist(const std::function<Request()>& next, const Receiver& receiver,
+                   const std::function<int64_t()>& held);
+
+  const ClientOptions options;
+
+ private:
+  Attempt attempt(const Request& request, const Receiver& receiver);
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<Connection> idle_;
+  std::atomic<bool> ever_answered_ = false;
+};
+
+/// Throws Error unless the answer is a success.
+void require_success(const std::string& url, const Response& response);
+
+}  // namespace australis::net
