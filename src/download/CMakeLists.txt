@@ -1,0 +1,1 @@
+australis_part(download USES core net weights)

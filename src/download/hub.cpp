@@ -1,0 +1,50 @@
+#include "australis/download/hub.h"
+
+#include <spdlog/spdlog.h>
+
+#include "australis/core/error.h"
+#include "australis/core/files.h"
+#include "australis/net/http.h"
+#include "australis/weights/hash.h"
+#include "download/endpoint.h"
+
+namespace australis::download {
+
+namespace fs = std::filesystem;
+
+HubFile published_statics() {
+  // The known hash was recorded at a later revision, so it cannot vouch for this one.
+  return {"aurora-0.25-static.pickle", "0be7e57c685dac86b78c4a19a3ab149d13c6a3dd"};
+}
+
+fs::path cached_path(const HubFile& file) {
+  return cache_folder() / "weights" / file.revision / file.name;
+}
+
+fs::path fetch_published(const HubFile& file, fs::path path) {
+  if (path.empty()) path = cached_path(file);
+  if (fs::exists(path)) return path;
+  const auto url =
+      fmt::format("{}/microsoft/aurora/resolve/{}/{}",
+                  endpoint("HF_ENDPOINT", "https://huggingface.co"), file.revision, file.name);
+  net::DownloadOptions options;
+  if (file.bytes > 0) options.size = file.bytes;
+  options.verify = [&](const fs::path& fetched) {
+    if (file.sha256.empty()) return;
+    const auto found = weights::sha256_of_file(fetched);
+    if (found != file.sha256) {
+      fail("Expected {} to have the SHA-256 hash {}, but found {}, so the download was deleted.",
+           file.name, file.sha256, found);
+    }
+  };
+  spdlog::info("Fetching {} into {}", file.name, path.parent_path().string());
+  try {
+    net::Client().download(url, path, options);
+  } catch (const Error& error) {
+    fail("{} You can also fetch the file elsewhere and copy it to {}.", error.what(),
+         path.string());
+  }
+  return path;
+}
+
+}  // namespace australis::download
