@@ -32,6 +32,8 @@ class Dataset {
   /// Float32 (statics, rows, columns), never NaN.
   virtual at::Tensor statics() const = 0;
 
+  /// `tp` is the precipitation over this long, up to the valid time.
+  virtual Hours accumulation() const { return Hours(6); }
   /// About how many bytes of the source, as stored, reading these times takes.
   virtual int64_t stored_bytes(std::span<const Time> times) const {
     return std::ssize(times) * layout().size() * grid().rows() * grid().columns() * 4;
@@ -50,7 +52,8 @@ struct DataOptions {
   std::string statics;
   std::map<std::string, std::string> rename;  ///< From a name in the files to the catalogue's.
   std::optional<int64_t> member;              ///< The number of the ensemble member to read.
-  Hours accumulation{6};  ///< `tp` is the precipitation over this long, up to the valid time.
+  bool check_values = true;  ///< Whether reading refuses values that the atmosphere cannot take.
+  Hours accumulation{6};     ///< `tp` is the precipitation over this long, up to the valid time.
 };
 
 std::shared_ptr<Dataset> open_dataset(const DataOptions& options);

@@ -23,6 +23,7 @@ struct ForecastHeader {
   Time start;
   std::vector<Time> times;  ///< The valid time of each step.
   Attributes attributes;
+  Hours accumulation{6};  ///< What `tp` is summed over, if the layout has it.
 };
 
 /// Writes one forecast as compressed CF NetCDF-4, a few steps at a time. Nothing appears at the

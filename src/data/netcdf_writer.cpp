@@ -1,0 +1,222 @@
+#include "data/netcdf_writer.h"
+
+#include <ATen/ATen.h>
+#include <fmt/ranges.h>
+#include <netcdf.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cmath>
+
+#include "australis/core/error.h"
+#include "australis/core/files.h"
+#include "australis/core/variables.h"
+#include "data/deflate.h"
+#include "data/workers.h"
+
+namespace australis::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kTimeUnits = "hours since 1970-01-01 00:00:00";
+
+double hours_since_epoch(Time time) { return time.time_since_epoch().count() / 3600.0; }
+
+void put_text(const NetcdfHandle& file, int variable, const Attributes& attributes) {
+  for (const auto& [name, text] : attributes) {
+    file.check(nc_put_att_text(file.id(), variable, name.c_str(), text.size(), text.data()));
+  }
+}
+
+Attributes time_attributes(const std::string& standard_name) {
+  return {
+      {"standard_name", standard_name}, {"units", kTimeUnits}, {"calendar", "proleptic_gregorian"}};
+}
+
+int define_field(const NetcdfHandle& file, const Variable& variable, const std::vector<int>& axes,
+                 const std::vector<size_t>& chunk) {
+  int id = 0;
+  file.check(nc_def_var(file.id(), std::string(variable.file_name).c_str(), NC_FLOAT,
+                        std::ssize(axes), axes.data(), &id));
+  file.check(nc_def_var_chunking(file.id(), id, NC_CHUNKED, chunk.data()));
+  file.check(nc_def_var_deflate(file.id(), id, 1, 1, 1));
+  const float missing = NAN;
+  file.check(nc_def_var_fill(file.id(), id, NC_FILL, &missing));
+  put_text(file, id,
+           {{"long_name", std::string(variable.long_name)},
+            {"standard_name", std::string(variable.standard_name)},
+            {"units", std::string(variable.units)}});
+  return id;
+}
+
+}  // namespace
+
+NetcdfWriter::Draft::~Draft() {
+  std::error_code ignored;
+  fs::remove(path, ignored);
+}
+
+NetcdfWriter::NetcdfWriter(fs::path path, FileContents contents)
+    : path_(std::move(path)), contents_(std::move(contents)) {
+  static std::atomic<int> serial = 0;
+  const auto target = fs::weakly_canonical(fs::absolute(path_));
+  std::error_code error;
+  fs::create_directories(target.parent_path(), error);
+  if (error)
+    fail("Cannot create the folder {}: {}.", target.parent_path().string(), error.message());
+  draft_.path = target.parent_path() /
+                fmt::format(".{}.{}-{}.draft", target.filename().string(), getpid(), serial++);
+
+  const auto lock = lock_netcdf();
+  lay_out();
+  if (contents_.times.empty()) return;
+  file_ = Hdf5Handle(H5Fopen(draft_.path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+  for (const auto& names : {contents_.layout.surface, contents_.layout.upper_air}) {
+    for (const auto& name : names) {
+      const std::string stored(variable(name).file_name);
+      variables_.emplace_back(H5Dopen2(file_.id(), stored.c_str(), H5P_DEFAULT));
+      if (variables_.back().id() < 0) fail_to_write();
+    }
+  }
+}
+
+// A chunk holds one time, so that any sample can be read alone.
+int64_t NetcdfWriter::levels_per_chunk() const {
+  const int64_t levels = std::ssize(contents_.layout.levels);
+  return levels * contents_.grid.rows() * contents_.grid.columns() <= 1 << 20 ? levels : 1;
+}
+
+void NetcdfWriter::lay_out() const {
+  const auto& [grid, layout, times, start, accumulation, attributes, statics] = contents_;
+  NetcdfHandle file(draft_.path, NetcdfHandle::Mode::create, path_);
+  put_text(file, NC_GLOBAL, {{"Conventions", "CF-1.8"}, {"australis_file_version", "1"}});
+  put_text(file, NC_GLOBAL, attributes);
+
+  // Values wait until all is defined, since each switch between the two flushes the file.
+  std::map<int, std::vector<double>> coordinates;
+  const auto coordinate = [&](const char* name, std::vector<double> values, bool scalar,
+                              const Attributes& description) {
+    int axis = 0;
+    int id = 0;
+    if (!scalar) file.check(nc_def_dim(file.id(), name, values.size(), &axis));
+    file.check(nc_def_var(file.id(), name, NC_DOUBLE, scalar ? 0 : 1, &axis, &id));
+    put_text(file, id, description);
+    coordinates[id] = std::move(values);
+    return axis;
+  };
+  int time = 0;
+  int level = 0;
+  if (!times.empty()) {
+    std::vector<double> hours(times.size());
+    std::ranges::transform(times, hours.begin(), hours_since_epoch);
+    time = coordinate(start ? "time" : "valid_time", hours, false, time_attributes("time"));
+  }
+  if (!times.empty() && !layout.upper_air.empty()) {
+    level = coordinate(
+        start ? "level" : "pressure_level", {layout.levels.begin(), layout.levels.end()}, false,
+        {{"standard_name", "air_pressure"}, {"units", "hPa"}, {"positive", "down"}, {"axis", "Z"}});
+  }
+  const int row =
+      coordinate("latitude", grid.latitudes, false,
+                 {{"standard_name", "latitude"}, {"units", "degrees_north"}, {"axis", "Y"}});
+  const int column =
+      coordinate("longitude", grid.longitudes, false,
+                 {{"standard_name", "longitude"}, {"units", "degrees_east"}, {"axis", "X"}});
+  if (start) {
+    coordinate("forecast_reference_time", {hours_since_epoch(*start)}, true,
+               time_attributes("forecast_reference_time"));
+  }
+
+  const size_t rows = grid.rows();
+  const size_t columns = grid.columns();
+  const auto define = [&](const std::string& name, const std::vector<int>& axes,
+                          const std::vector<size_t>& chunk) {
+    const int id = define_field(file, variable(name), axes, chunk);
+    if (start) put_text(file, id, {{"coordinates", "forecast_reference_time"}});
+    if (name != "tp") return;
+    const int hours = accumulation.count();
+    put_text(file, id, {{"cell_methods", "time: sum"}});
+    file.check(nc_put_att_int(file.id(), id, "accumulation_hours", NC_INT, 1, &hours));
+  };
+  if (!times.empty()) {
+    for (const auto& name : layout.surface) define(name, {time, row, column}, {1, rows, columns});
+    for (const auto& name : layout.upper_air) {
+      define(name, {time, level, row, column},
+             {1, static_cast<size_t>(levels_per_chunk()), rows, columns});
+    }
+  }
+  std::vector<int> fixed;
+  fixed.reserve(layout.statics.size());
+  for (const auto& name : layout.statics) {
+    fixed.push_back(define_field(file, variable(name), {row, column}, {rows, columns}));
+  }
+
+  for (const auto& [id, values] : coordinates) {
+    file.check(nc_put_var_double(file.id(), id, values.data()));
+  }
+  for (int64_t i = 0; i < std::ssize(fixed); ++i) {
+    const auto field = statics[i].to(at::kCPU, at::kFloat).contiguous();
+    file.check(nc_put_var_float(file.id(), fixed[i], field.const_data_ptr<float>()));
+  }
+  file.close();
+}
+
+void NetcdfWriter::append(const at::Tensor& states) {
+  const auto& layout = contents_.layout;
+  const std::array shape{layout.size(), contents_.grid.rows(), contents_.grid.columns()};
+  const int64_t left = std::ssize(contents_.times) - written_;
+  if (states.dim() != 4 || states.sizes().slice(1) != at::IntArrayRef(shape) ||
+      states.size(0) > left) {
+    fail("Expected at most {} more states of shape ({}) for {}, but found ({}).", left,
+         fmt::join(shape, ", "), path_.string(), fmt::join(states.sizes(), ", "));
+  }
+  const auto values = states.detach().to(at::kCPU, at::kFloat).contiguous();
+  const int64_t cells = shape[1] * shape[2];
+
+  struct Chunk {
+    hid_t variable;
+    hsize_t level;
+    int64_t channel;
+    int64_t channels;
+  };
+  std::vector<Chunk> chunks;  // Of one time.
+  int64_t channel = 0;
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    const bool surface = i < layout.surface.size();
+    const int64_t depth = surface ? 1 : levels_per_chunk();
+    for (hsize_t level = 0; level < (surface ? 1 : layout.levels.size()); level += depth) {
+      chunks.push_back({variables_[i].id(), level, channel, depth});
+      channel += depth;
+    }
+  }
+  in_parallel(values.size(0) * std::ssize(chunks), [&](int64_t index) {
+    const int64_t step = index / std::ssize(chunks);
+    const auto& chunk = chunks[index % chunks.size()];
+    const auto stream = shuffle_and_deflate(
+        {values.const_data_ptr<float>() + (step * shape[0] + chunk.channel) * cells,
+         static_cast<size_t>(chunk.channels * cells)});
+    const std::array<hsize_t, 4> origin{static_cast<hsize_t>(written_ + step), chunk.level, 0, 0};
+    const auto lock = lock_netcdf();
+    if (H5Dwrite_chunk(chunk.variable, H5P_DEFAULT, 0, origin.data(), stream.size(),
+                       stream.data()) < 0)
+      fail_to_write();
+  });
+  written_ += values.size(0);
+}
+
+void NetcdfWriter::finish() {
+  if (written_ != std::ssize(contents_.times)) {
+    fail("{} needs {} times, but was given {}.", path_.string(), contents_.times.size(), written_);
+  }
+  bool flushed = true;
+  for (auto& variable : variables_) flushed &= variable.close();
+  if (!file_.close() || !flushed) fail_to_write();
+  write_atomically(path_, [&](const fs::path& temporary) { fs::rename(draft_.path, temporary); });
+}
+
+void NetcdfWriter::fail_to_write() const {
+  fail("Cannot write {}. Check that the disk has room.", path_.string());
+}
+
+}  // namespace australis::data
