@@ -44,4 +44,6 @@ int64_t available_host_memory() {
   return available;
 }
 
+int64_t peak_host_memory() { return read_number("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
 }  // namespace australis

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "australis/ops/kernels.h"
+#include "australis/ops/operators.h"
 
 /// What each back end gives the rest of `ops`.
 namespace australis::ops {
@@ -17,6 +17,10 @@ int device_count();
 const Kernels& kernels();
 Compute compute(at::Device device, std::optional<Format> precision);
 int64_t available_memory(at::Device device);
+int64_t peak_memory(at::Device device);
+void limit_memory(at::Device device, int64_t bytes);
+TensorFunction replayed(const TensorFunction& function, at::Device device);
+at::Tensor stack_on(at::Device device, const TensorList& parts);
 }  // namespace cuda
 
 }  // namespace australis::ops

@@ -1,9 +1,12 @@
 #include "australis/ops/compute.h"
 
+#include <ATen/ATen.h>
+
 #include <regex>
 
 #include "australis/core/error.h"
 #include "australis/core/memory.h"
+#include "australis/ops/replay.h"
 #include "ops/backends.h"
 
 namespace australis::ops {
@@ -61,6 +64,22 @@ std::string to_string(const Compute& compute) {
 
 int64_t available_memory(at::Device device) {
   return device.is_cuda() ? cuda::available_memory(device) : available_host_memory();
+}
+
+int64_t peak_memory(at::Device device) {
+  return device.is_cuda() ? cuda::peak_memory(device) : peak_host_memory();
+}
+
+void limit_memory(at::Device device, int64_t bytes) {
+  if (device.is_cuda()) cuda::limit_memory(device, bytes);
+}
+
+TensorFunction replayed(TensorFunction function, at::Device device) {
+  return device.is_cuda() ? cuda::replayed(function, device) : std::move(function);
+}
+
+at::Tensor stack_on(at::Device device, const TensorList& parts) {
+  return device.is_cuda() ? cuda::stack_on(device, parts) : at::stack(parts);
 }
 
 const Kernels& kernels_for(at::Device device) {

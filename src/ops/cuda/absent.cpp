@@ -13,5 +13,9 @@ int device_count() { return 0; }
 const Kernels& kernels() { refuse(); }
 Compute compute(at::Device /*device*/, std::optional<Format> /*precision*/) { refuse(); }
 int64_t available_memory(at::Device /*device*/) { refuse(); }
+int64_t peak_memory(at::Device /*device*/) { refuse(); }
+void limit_memory(at::Device /*device*/, int64_t /*bytes*/) { refuse(); }
+TensorFunction replayed(const TensorFunction& /*function*/, at::Device /*device*/) { refuse(); }
+at::Tensor stack_on(at::Device /*device*/, const TensorList& /*parts*/) { refuse(); }
 
 }  // namespace australis::ops::cuda
