@@ -1,0 +1,1 @@
+australis_part(model USES core ops weights)

@@ -1,0 +1,168 @@
+// Hugging Face PEFT's layout. Our own record travels in the tensor file's metadata, because PEFT
+// objects to keys that it does not know in its configuration.
+#include <ATen/ATen.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "australis/core/error.h"
+#include "australis/core/files.h"
+#include "model/parameters.h"
+
+namespace australis::model {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+const std::string kPrefix = "base_model.model.";
+const std::string kSuffixA = ".lora_A.weight";
+const std::string kSuffixB = ".lora_B.weight";
+constexpr const char* kConfigFile = "adapter_config.json";
+constexpr const char* kTensorFile = "adapter_model.safetensors";
+
+json to_record(const Provenance& made) {
+  auto periods = json::array();
+  for (const auto& period : made.training_periods) {
+    periods.push_back(json::array({to_string(period.first), to_string(period.last)}));
+  }
+  return {{"format_version", kAdapterFormatVersion},
+          {"preset", made.preset},
+          {"base_fingerprint", made.base_fingerprint},
+          {"region",
+           {{"north", made.region.north},
+            {"south", made.region.south},
+            {"west", made.region.west},
+            {"east", made.region.east}}},
+          {"surface", made.layout.surface},
+          {"upper_air", made.layout.upper_air},
+          {"statics", made.layout.statics},
+          {"levels", made.layout.levels},
+          {"boundary_width", made.boundary_width},
+          {"wrap_longitude", made.wrap_longitude},
+          {"training_periods", periods},
+          {"training_data", made.training_data}};
+}
+
+Provenance from_record(const json& record) {
+  const auto& box = record.at("region");
+  Provenance made{.preset = record.at("preset"),
+                  .base_fingerprint = record.at("base_fingerprint"),
+                  .region = {box.at("north"), box.at("south"), box.at("west"), box.at("east")},
+                  .layout = {record.at("surface"), record.at("upper_air"), record.at("statics"),
+                             record.at("levels")},
+                  .boundary_width = record.at("boundary_width"),
+                  .wrap_longitude = record.at("wrap_longitude"),
+                  .training_data = record.at("training_data")};
+  for (const auto& ends : record.at("training_periods")) {
+    made.training_periods.push_back(
+        parse_period(ends.at(0).get<std::string>(), ends.at(1).get<std::string>()));
+  }
+  return made;
+}
+
+json peft_config(const Adapter& adapter) {
+  std::vector<std::string> targets;
+  targets.reserve(adapter.layers.size());
+  for (const auto& [name, layer] : adapter.layers) targets.push_back(name);
+  std::set<std::string> saved;
+  for (const auto& [name, tensor] : adapter.replacements) saved.insert(module_of(name));
+  return {{"peft_type", "LORA"},       {"base_model_name_or_path", "microsoft/aurora"},
+          {"r", adapter.rank},         {"lora_alpha", adapter.alpha},
+          {"lora_dropout", 0.0},       {"bias", "none"},
+          {"target_modules", targets}, {"modules_to_save", saved.empty() ? json() : json(saved)},
+          {"inference_mode", true}};
+}
+
+void sort_tensors(const weights::Tensors& stored, Adapter& adapter, const fs::path& folder) {
+  const double scale = adapter.alpha / static_cast<double>(adapter.rank);
+  for (const auto& [key, value] : stored) {
+    const auto name = key.substr(key.starts_with(kPrefix) ? kPrefix.size() : 0);
+    const auto tensor = value.to(at::kFloat).clone();
+    if (!tensor.isfinite().all().item<bool>())
+      fail("The adapter {} holds NaN or infinity in {}. Train it again.", folder.string(), name);
+    if (name.ends_with(kSuffixA) || name.ends_with(kSuffixB)) {
+      auto& layer = adapter.layers[name.substr(0, name.size() - kSuffixA.size())];
+      (name.ends_with(kSuffixA) ? layer.a : layer.b) = tensor;
+      layer.scale = scale;
+    } else {
+      adapter.replacements[name] = tensor;
+    }
+  }
+  for (const auto& [name, layer] : adapter.layers) {
+    const auto has_rank = [&](const at::Tensor& factor, int64_t axis) {
+      return factor.defined() && factor.dim() == 2 && factor.size(axis) == adapter.rank;
+    };
+    if (!has_rank(layer.a, 0) || !has_rank(layer.b, 1)) {
+      fail(
+          "The adapter {} should hold lora_A and lora_B of rank {} for {}, but does not. Copy both "
+          "its files again.",
+          folder.string(), adapter.rank, name);
+    }
+  }
+}
+
+}  // namespace
+
+void save_adapter(const fs::path& folder, const Adapter& adapter) {
+  weights::TensorFile file{.metadata = {{"format", "pt"}}};
+  // A file name in the free text need not be UTF-8.
+  file.metadata["australis"] =
+      to_record(adapter.provenance).dump(-1, ' ', false, json::error_handler_t::replace);
+  const auto add = [&](const std::string& name, const at::Tensor& tensor) {
+    file.tensors[kPrefix + name] = tensor.detach().cpu();
+  };
+  for (const auto& [name, layer] : adapter.layers) {
+    add(name + kSuffixA, layer.a);
+    add(name + kSuffixB, layer.b);
+  }
+  for (const auto& [name, tensor] : adapter.replacements) add(name, tensor);
+  const auto write = [&](const fs::path& into) {
+    weights::write_safetensors(into / kTensorFile, file);
+    write_text(into / kConfigFile, peft_config(adapter).dump(2) + "\n");
+  };
+  write_atomically(folder, [&](const fs::path& temporary) {
+    // Whatever else the user keeps in the folder stays.
+    if (fs::is_directory(folder))
+      fs::copy(folder, temporary, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    write(temporary);
+  });
+}
+
+Adapter load_adapter(const fs::path& folder) {
+  if (!fs::exists(folder / kConfigFile) || !fs::exists(folder / kTensorFile)) {
+    fail(
+        "Expected an adapter ({} and {}) in {}, but found none. Run `australis train` first, or "
+        "set forecast.adapter.",
+        kConfigFile, kTensorFile, folder.string());
+  }
+  const auto file = weights::read_tensors(folder / kTensorFile);
+  if (!file.metadata.contains("australis")) {
+    fail(
+        "The adapter {} does not record the base that it was trained on, so it was not written by "
+        "Australis. "
+        "Merge it into a checkpoint with the tool that made it, and give that as model.checkpoint.",
+        folder.string());
+  }
+  Adapter adapter;
+  try {
+    const auto record = json::parse(file.metadata.at("australis"));
+    if (const int version = record.at("format_version"); version > kAdapterFormatVersion) {
+      fail(
+          "The adapter {} has format version {}, but this program reads up to {}. Upgrade "
+          "Australis.",
+          folder.string(), version, kAdapterFormatVersion);
+    }
+    const auto config = json::parse(read_text(folder / kConfigFile));
+    adapter = {.rank = config.at("r"),
+               .alpha = config.at("lora_alpha"),
+               .provenance = from_record(record)};
+  } catch (const json::exception& error) {
+    fail("The adapter {} is damaged: {}. Copy both its files again.", folder.string(),
+         error.what());
+  }
+  sort_tensors(file.tensors, adapter, folder);
+  return adapter;
+}
+
+}  // namespace australis::model

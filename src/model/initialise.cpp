@@ -1,0 +1,84 @@
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include <cmath>
+
+#include "australis/core/random.h"
+#include "model/parameters.h"
+
+namespace australis::model {
+namespace {
+
+struct Distribution {
+  double mean = 0;
+  double deviation = 0;
+};
+
+constexpr double kSmall = 0.02;  // Aurora's own deviation for linear layers.
+
+bool mentions(const ParameterShape& parameter, std::string_view part) {
+  return parameter.name.find(part) != std::string::npos;
+}
+
+double fan_in(const ParameterShape& parameter) {
+  return static_cast<double>(c10::multiply_integers(parameter.shape) / parameter.shape[0]);
+}
+
+template <typename Rule>
+Model draw_model(const Preset& preset, uint64_t seed, Rule rule) {
+  const auto shapes = parameter_shapes(preset);
+  std::vector<at::Tensor> tensors(shapes.size());
+  at::parallel_for(0, std::ssize(shapes), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const auto [mean, deviation] = rule(shapes[i]);
+      tensors[i] = at::empty(shapes[i].shape)
+                       .normal_(mean, deviation, keyed_generator(seed, shapes[i].name));
+    }
+  });
+  Model model{.preset = preset};
+  for (size_t i = 0; i < shapes.size(); ++i) model.parameters[shapes[i].name] = tensors[i];
+  return model;
+}
+
+}  // namespace
+
+Model random_model(const Preset& preset, uint64_t seed) {
+  return draw_model(preset, seed, [](const ParameterShape& parameter) -> Distribution {
+    if (parameter.role == Role::patch_weight) return {0, 1 / std::sqrt(3 * fan_in(parameter))};
+    // The modulation gates each Swin block, which would barely count at the usual deviation.
+    if (parameter.role == Role::bias && mentions(parameter, "ln_modulation")) return {0, 0.1};
+    return {parameter.role == Role::gain ? 1.0 : 0.0, kSmall};
+  });
+}
+
+Model fresh_model(const Preset& preset, uint64_t seed) {
+  constexpr double kGate = 0.1;  // Residual branches start nearly shut, so the input gets through.
+  auto model = draw_model(preset, seed, [](const ParameterShape& parameter) -> Distribution {
+    // These codes hold far more frequencies than a small data set can tell apart.
+    for (const auto* silent :
+         {"pos_embed", "scale_embed", "absolute_time_embed", "ln_modulation"}) {
+      if (mentions(parameter, silent)) return {};
+    }
+    switch (parameter.role) {
+      case Role::linear_weight:
+        return {0, mentions(parameter, "_embed") || mentions(parameter, "_heads")
+                       ? kSmall
+                       : 1 / std::sqrt(fan_in(parameter))};
+      case Role::patch_weight:
+        return {0, 1 / std::sqrt(3 * fan_in(parameter))};
+      case Role::gain:
+        return {mentions(parameter, "surf_norm") || mentions(parameter, "layers.0.3") ? kGate : 1,
+                0};
+      case Role::embedding:
+        return {0, kSmall};
+      default:
+        return {};
+    }
+  });
+  for (auto& [name, tensor] : model.parameters) {
+    if (name.ends_with("ln_modulation.1.bias")) tensor.chunk(2)[1].fill_(kGate);
+  }
+  return model;
+}
+
+}  // namespace australis::model

@@ -1,0 +1,92 @@
+#include "australis/model/network.h"
+
+#include "australis/core/error.h"
+#include "model/backbone.h"
+#include "model/codes.h"
+#include "model/decoder.h"
+#include "model/encoder.h"
+
+namespace australis::model {
+namespace {
+
+using at::Tensor;
+
+void check_fit(const Preset& preset, const Grid& grid, const Layout& layout) {
+  layout.validate();
+  const auto stages = std::ssize(preset.depths);
+  if (stages < 2 || stages > 3)
+    fail("A preset has 2 or 3 stages, but '{}' has {}.", preset.name, stages);
+  constexpr int64_t kFewestPatches = 3;
+  for (const int64_t cells : {grid.rows(), grid.columns()}) {
+    if (cells % preset.patch == 0 && cells >= kFewestPatches * preset.patch) continue;
+    fail<ConfigError>(
+        "The preset '{}' needs sides that are multiples of {} cells, and at least {}, but the grid "
+        "is {}. Widen data.region.",
+        preset.name, preset.patch, kFewestPatches * preset.patch, to_string(grid));
+  }
+}
+
+}  // namespace
+
+struct Network::Parts {
+  Parts(const Model& model, const Grid& grid, const Layout& layout, const Tensor& statics,
+        const ops::Compute& compute)
+      : state_shape{layout.size(), grid.rows(), grid.columns()},
+        normaliser(layout.channels(), compute.device),
+        binder(model, compute),
+        encoder(binder, grid, layout, statics),
+        backbone(binder, {kLatentLevels, grid.rows() / model.preset.patch,
+                          grid.columns() / model.preset.patch}),
+        decoder(binder, grid, layout) {}
+
+  std::vector<int64_t> state_shape;
+  Normaliser normaliser;
+  Binder binder;
+  Encoder encoder;
+  Backbone backbone;
+  Decoder decoder;
+};
+
+Network::Network(const Model& model, const Grid& grid, const Layout& layout, const Tensor& statics,
+                 const ops::Compute& compute) {
+  check_fit(model.preset, grid, layout);
+  parts_ = std::make_unique<Parts>(model, grid, layout, statics, compute);
+}
+
+Network::~Network() = default;
+
+const Normaliser& Network::normaliser() const { return parts_->normaliser; }
+
+Tensor Network::time_codes(std::span<const Time> starts, int64_t steps) const {
+  const auto& preset = parts_->binder.preset();
+  std::vector<Time> times;
+  for (int64_t step = 0; step < steps; ++step) {
+    for (const Time start : starts) times.push_back(start + step * preset.step);
+  }
+  return absolute_time_codes(times, preset.width).view({steps, std::ssize(starts), preset.width});
+}
+
+Tensor Network::advance(const Tensor& previous, const Tensor& current, const Tensor& time_code,
+                        bool recompute_blocks) const {
+  if (current.dim() != 4 || current.sizes().slice(1) != parts_->state_shape ||
+      previous.sizes() != current.sizes()) {
+    fail("advance: expected two batches of states {}, but found {} and {}.",
+         c10::str(at::IntArrayRef(parts_->state_shape)), c10::str(previous.sizes()),
+         c10::str(current.sizes()));
+  }
+  using ops::TensorList;
+  const auto run = [&](const ops::TensorFunction& part, const TensorList& inputs) {
+    return (recompute_blocks ? ops::recompute(part, inputs) : part(inputs))[0];
+  };
+  const auto tokens = run(
+      [this](const TensorList& in) -> TensorList { return {parts_->encoder(in[0], in[1], in[2])}; },
+      {previous, current, time_code});
+  return run([this](const TensorList& in) -> TensorList { return {parts_->decoder(in[0])}; },
+             {parts_->backbone(tokens, recompute_blocks)});
+}
+
+void Network::finish_gradients() { parts_->binder.finish_gradients(); }
+
+void Network::refresh() { parts_->binder.refresh(); }
+
+}  // namespace australis::model

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "model/binder.h"
+
+namespace australis::model {
+
+/// Window attention, then an MLP, each normalised after the fact and modulated by the lead time.
+class SwinBlock {
+ public:
+  /// `condition` (1, model width) is a constant of the binder.
+  SwinBlock(Binder& binder, const std::string& module, int64_t heads, const at::Tensor& condition);
+
+  /// Where `x` has no operand half, it is made here.
+  ops::Stream operator()(const ops::Stream& x, const ops::Windows& windows,
+                         ops::StreamRequest request) const;
+
+ private:
+  int64_t heads_;
+  const ops::Layer& qkv_;
+  const ops::Layer& projection_;
+  const ops::Layer& widen_;
+  const ops::Layer& narrow_;
+  ops::Affine attention_norm_;
+  ops::Affine mlp_norm_;
+};
+
+}  // namespace australis::model
