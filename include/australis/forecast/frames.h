@@ -22,8 +22,10 @@ struct SampleSpan {
 /// A Dataset behind a cache of bounded size. Any thread may call it.
 class Frames {
  public:
-  /// `cache_bytes` 0 takes a share of the free memory.
-  explicit Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes = 0);
+  explicit Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes = 256 << 20);
+
+  /// A GPU outruns any reader, so for one the cache grows to a third of the free memory.
+  void fit_cache_to(at::Device device);
 
   const data::Dataset& dataset() const { return *dataset_; }
 
@@ -37,11 +39,14 @@ class Frames {
                        at::Device device);
 
  private:
+  /// One (channels, rows, columns) tensor a time, from the cache or else read.
   std::vector<at::Tensor> frames(std::span<const Time> times);
-  void inspect(std::span<const Time> times);
+  std::string flaw(Time time);
+  void set_capacity(int64_t bytes);
 
   std::shared_ptr<const data::Dataset> dataset_;
-  int64_t capacity_;  ///< In states.
+  int64_t state_bytes_;
+  int64_t capacity_ = 0;  ///< In states.
   std::mutex mutex_;
   std::map<Time, at::Tensor> cached_;
   std::list<Time> arrivals_;

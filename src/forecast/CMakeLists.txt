@@ -1,0 +1,1 @@
+australis_part(forecast USES core ops model data)

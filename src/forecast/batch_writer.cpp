@@ -1,0 +1,54 @@
+#include "forecast/batch_writer.h"
+
+#include <ATen/ATen.h>
+
+#include <utility>
+
+#include "australis/core/threads.h"
+
+namespace australis::forecast {
+namespace {
+
+constexpr int64_t kHeldBytes = int64_t{256} << 20;
+
+// The model may dip below zero, as the analyses do, but no user can do anything with that.
+void floor_humidity(const at::Tensor& state, const Layout& layout) {
+  const auto channels = layout.channels();
+  for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
+    if (channels[channel].variable == "q") state[channel].clamp_min_(0);
+  }
+}
+
+}  // namespace
+
+void BatchWriter::open(std::vector<File> files) {
+  steps_left_ = std::ssize(files.front().header.times);
+  lanes_ = std::make_shared<std::vector<Lane>>();
+  for (auto& file : files) lanes_->push_back({std::move(file), std::nullopt});
+}
+
+void BatchWriter::append(const at::Tensor& states) {
+  held_.push_back(states.cpu());
+  const bool last = --steps_left_ == 0;
+  if (!last && static_cast<int64_t>(held_.size() * states.nbytes()) < kHeldBytes) return;
+  wait();
+  const auto steps = std::exchange(held_, {});
+  for (int64_t start = 0; start < std::ssize(*lanes_); ++start) {
+    writing_.push_back(std::async(std::launch::async, [lanes = lanes_, steps, start, last] {
+      run_serially_on_this_thread();
+      auto& [file, writer] = (*lanes)[start];
+      if (!writer) writer.emplace(file.path, file.header);
+      for (const auto& step : steps) {
+        floor_humidity(step[start], file.header.layout);
+        writer->append(step[start].unsqueeze(0));
+      }
+      if (last) writer->finish();
+    }));
+  }
+}
+
+void BatchWriter::wait() {
+  for (auto& lane : std::exchange(writing_, {})) lane.get();
+}
+
+}  // namespace australis::forecast

@@ -1,0 +1,36 @@
+#include "australis/forecast/check.h"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include "australis/core/variables.h"
+
+namespace australis::forecast {
+
+std::optional<std::string> find_unphysical(const at::Tensor& states, const Layout& layout,
+                                           const Grid& grid, std::span<const Time> starts,
+                                           Hours lead) {
+  const auto fields = states.flatten(2);
+  const auto extremes = at::stack({fields.amin(2), fields.amax(2)}, 2).cpu();
+  const auto values = extremes.accessor<float, 3>();
+  const auto channels = layout.channels();
+  for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
+    const auto& [name, level] = channels[channel];
+    const auto [low, high] = physical_bounds(name, level);
+    for (int64_t start = 0; start < values.size(0); ++start) {
+      if (values[start][channel][0] >= low && values[start][channel][1] <= high) continue;
+      const auto field = fields[start][channel].cpu();
+      const auto cell = (field - (low + high) / 2).abs().argmax().item<int64_t>();  // NaN wins.
+      return fmt::format(
+          "the forecast from {} reaches {:g} {} in {} after {} hours, at latitude {:g}, longitude "
+          "{:g}, "
+          "outside the physical bounds of {:g} to {:g}",
+          to_string(starts[start]), field[cell].item<float>(), variable(name).units,
+          to_string(channels[channel]), lead.count(), grid.latitudes[cell / grid.columns()],
+          grid.longitudes[cell % grid.columns()], low, high);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace australis::forecast

@@ -1,0 +1,184 @@
+#include "australis/forecast/frames.h"
+
+#include <ATen/ATen.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+
+#include "australis/core/error.h"
+#include "australis/core/memory.h"
+#include "australis/core/progress.h"
+#include "australis/ops/replay.h"
+
+namespace australis::forecast {
+namespace {
+
+constexpr Hours kStartInterval{6};
+constexpr int64_t kReadBytes = int64_t{192} << 20;  // Enough to span a file's chunks in time.
+constexpr size_t kFlawsLogged = 10;
+
+std::vector<Time> times_of(Time start, Hours step, int64_t first, int64_t count) {
+  std::vector<Time> times;
+  for (int64_t i = first; i < first + count; ++i) times.push_back(start + i * step);
+  return times;
+}
+
+// One text a state, empty where it is complete. A field's sum is finite only if all its values are.
+std::vector<std::string> find_flaws(const at::Tensor& states, std::span<const Time> times,
+                                    const Layout& layout) {
+  std::vector<std::string> flaws(times.size());
+  const auto spoiled = states.sum({2, 3}).isfinite().logical_not().nonzero();
+  const auto channels = layout.channels();
+  const auto where = spoiled.accessor<int64_t, 2>();
+  for (int64_t i = 0; i < where.size(0); ++i) {
+    auto& flaw = flaws[where[i][0]];
+    flaw += (flaw.empty() ? "" : ", ") + to_string(channels[where[i][1]]);
+  }
+  for (size_t i = 0; i < flaws.size(); ++i) {
+    if (!flaws[i].empty())
+      flaws[i] = fmt::format("missing values at {} in {}", to_string(times[i]), flaws[i]);
+  }
+  return flaws;
+}
+
+}  // namespace
+
+Frames::Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes)
+    : dataset_(std::move(dataset)),
+      state_bytes_(dataset_->layout().size() * dataset_->grid().rows() *
+                   dataset_->grid().columns() * int64_t{sizeof(float)}) {
+  set_capacity(cache_bytes);
+}
+
+void Frames::set_capacity(int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  capacity_ = std::max(capacity_, bytes / state_bytes_);
+}
+
+void Frames::fit_cache_to(at::Device device) {
+  if (!device.is_cpu()) set_capacity(available_host_memory() / 3);
+}
+
+std::vector<at::Tensor> Frames::frames(std::span<const Time> times) {
+  std::map<Time, at::Tensor> found;
+  std::vector<Time> absent;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Time time : std::set(times.begin(), times.end())) {
+      if (const auto hit = cached_.find(time); hit != cached_.end()) {
+        found.insert(*hit);
+      } else {
+        absent.push_back(time);
+      }
+    }
+  }
+  if (!absent.empty()) {
+    const auto states = dataset_->read(absent);
+    const auto flaws = find_flaws(states, absent, dataset_->layout());
+    const std::lock_guard lock(mutex_);
+    for (int64_t i = 0; i < std::ssize(absent); ++i) {
+      found[absent[i]] = states[i];
+      flaws_[absent[i]] = flaws[i];
+      // States that were read together share one allocation, so they leave in the order they came.
+      if (std::ssize(absent) <= capacity_ && cached_.emplace(absent[i], states[i]).second)
+        arrivals_.push_back(absent[i]);
+    }
+    for (; std::ssize(arrivals_) > capacity_; arrivals_.pop_front())
+      cached_.erase(arrivals_.front());
+  }
+  std::vector<at::Tensor> result;
+  for (const Time time : times) result.push_back(found.at(time));
+  return result;
+}
+
+std::string Frames::flaw(Time time) {
+  const std::lock_guard lock(mutex_);
+  return flaws_.at(time);
+}
+
+std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& span) {
+  const auto& held = dataset_->times();
+  const auto needs = [&](Time start) {
+    return times_of(start, span.step, -1, span.steps_after + 2);
+  };
+  std::vector<Time> starts;
+  std::set<Time> needed;
+  int64_t beside_gaps = 0;
+  for (const Time start : held) {
+    if (!period.contains(start) || (start.time_since_epoch() % kStartInterval).count() != 0)
+      continue;
+    const auto times = needs(start);
+    if (span.within_period && !(period.contains(times.front()) && period.contains(times.back())))
+      continue;
+    if (std::ranges::all_of(times,
+                            [&](Time time) { return std::ranges::binary_search(held, time); })) {
+      starts.push_back(start);
+      needed.insert(times.begin(), times.end());
+    } else {
+      ++beside_gaps;
+    }
+  }
+  if (starts.empty()) {
+    fail(
+        "The period {} has no usable start. A start is at 00, 06, 12 or 18 UTC, and needs data "
+        "every {} hours from {} "
+        "hours before it to {} hours after{}. The data holds {} times{}. Change the period or the "
+        "steps, or add files.",
+        to_string(period), span.step.count(), span.step.count(),
+        span.steps_after * span.step.count(), span.within_period ? ", all within the period" : "",
+        held.size(), held.empty() ? "" : ", from " + to_string(Period{held.front(), held.back()}));
+  }
+  if (beside_gaps > 0) {
+    spdlog::warn("Skipping {} starts in {}: they need times that the data lacks.", beside_gaps,
+                 to_string(period));
+  }
+
+  std::vector<Time> unread;
+  {
+    const std::lock_guard lock(mutex_);
+    std::ranges::copy_if(needed, std::back_inserter(unread),
+                         [&](Time time) { return !flaws_.contains(time); });
+  }
+  const size_t at_once = std::max<int64_t>(kReadBytes / state_bytes_, 1);
+  std::optional<Progress> progress;
+  if (unread.size() > at_once) progress.emplace("Checking the data", std::ssize(unread), "times");
+  for (size_t first = 0; first < unread.size(); first += at_once) {
+    const auto read =
+        frames(std::span(unread).subspan(first, std::min(at_once, unread.size() - first)));
+    if (progress) progress->advance(std::ssize(read));
+  }
+
+  std::vector<std::string> flaws;
+  for (const Time time : needed) {
+    if (auto text = flaw(time); !text.empty()) flaws.push_back(std::move(text));
+  }
+  if (flaws.empty()) return starts;
+  const auto spoiled = std::erase_if(starts, [&](Time start) {
+    return std::ranges::any_of(needs(start), [&](Time time) { return !flaw(time).empty(); });
+  });
+  if (starts.empty()) {
+    fail("All {} starts in {} are spoiled by {}. Repair the data, or change the period.", spoiled,
+         to_string(period), flaws.front());
+  }
+  for (size_t i = 0; i < std::min(flaws.size(), kFlawsLogged); ++i)
+    spdlog::warn("Found {}.", flaws[i]);
+  spdlog::warn("Skipping {} of {} starts in {}: {} times have missing values.", spoiled,
+               spoiled + starts.size(), to_string(period), flaws.size());
+  return starts;
+}
+
+at::Tensor Frames::sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
+                             at::Device device) {
+  std::vector<Time> times;
+  for (int64_t i = first; i < first + count; ++i) {
+    for (const Time start : starts) times.push_back(start + i * step);
+  }
+  const auto states = frames(times);
+  for (const Time time : times) {
+    if (const auto text = flaw(time); !text.empty()) fail("Cannot use the data: it has {}.", text);
+  }
+  return ops::stack_on(device, states).unflatten(0, {count, std::ssize(starts)});
+}
+
+}  // namespace australis::forecast
