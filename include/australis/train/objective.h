@@ -1,0 +1,32 @@
+#pragma once
+
+#include "australis/model/network.h"
+#include "australis/train/train.h"
+
+namespace australis::train {
+
+/// What is computed twice to save memory. The gradients are the same.
+struct Recomputation {
+  int64_t steps = 0;    ///< The first steps of the roll-out keep only their inputs.
+  bool blocks = false;  ///< Within a step, so does each block.
+};
+
+/// Aurora's loss: the weighted mean absolute error of a roll-out, on normalised values.
+class Objective {
+ public:
+  Objective(const model::Network& network, const data::Dataset& dataset,
+            const TrainOptions& options, at::Device device);
+
+  /// The sum of each sample's loss times its weight. `states` is physical (2 + steps, batch,
+  /// channels, rows, columns), and `time_codes` (steps, batch, width).
+  at::Tensor operator()(const at::Tensor& states, const at::Tensor& time_codes,
+                        const at::Tensor& sample_weights, Recomputation recomputation = {}) const;
+
+ private:
+  const model::Network& network_;
+  LossSteps loss_steps_;
+  at::Tensor channel_weights_;
+  at::Tensor cell_weights_;
+};
+
+}  // namespace australis::train

@@ -1,0 +1,1 @@
+australis_part(train USES core ops model data forecast)

@@ -1,0 +1,90 @@
+#include "australis/train/objective.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "australis/core/error.h"
+#include "australis/forecast/rollout.h"
+#include "australis/ops/operators.h"
+
+namespace australis::train {
+namespace {
+
+using at::Tensor;
+
+Tensor channel_weights(const Layout& layout, std::map<std::string, double> weights) {
+  const auto channels = layout.channels();
+  for (const auto& [name, weight] : weights) {
+    if (std::ranges::find(channels, name, &Channel::variable) == channels.end() || !(weight >= 0)) {
+      fail<ConfigError>(
+          "train.variable_weights: expected a forecast variable and a weight of 0 or more, but "
+          "found {}: {}.",
+          name, weight);
+    }
+  }
+  // Those of Aurora's pretraining.
+  weights.insert({{"2t", 3.0},
+                  {"10u", 0.77},
+                  {"10v", 0.66},
+                  {"msl", 1.5},
+                  {"z", 2.8},
+                  {"q", 0.78},
+                  {"t", 1.7},
+                  {"u", 0.87},
+                  {"v", 0.6}});
+  constexpr double kSurfaceShare = 0.25;
+  const auto variables = static_cast<double>(layout.surface.size() + layout.upper_air.size());
+  std::vector<float> result;
+  for (const auto& [name, level] : channels) {
+    const double share = level == 0 ? kSurfaceShare : 1 / static_cast<double>(layout.levels.size());
+    result.push_back(weights.try_emplace(name, 1).first->second * share / variables);
+  }
+  return at::tensor(result);
+}
+
+Tensor cell_weights(const Grid& grid, const Window& region) {
+  const auto weights = at::zeros({grid.rows(), grid.columns()});
+  region.of(weights).fill_(1 / static_cast<double>(region.rows * region.columns));
+  return weights.flatten();
+}
+
+}  // namespace
+
+Objective::Objective(const model::Network& network, const data::Dataset& dataset,
+                     const TrainOptions& options, at::Device device)
+    : network_(network),
+      loss_steps_(options.loss_steps),
+      channel_weights_(channel_weights(dataset.layout(), options.variable_weights).to(device)),
+      cell_weights_(cell_weights(dataset.grid(), dataset.region()).to(device)) {}
+
+Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
+                             const Tensor& sample_weights, Recomputation recomputation) const {
+  const int64_t steps = time_codes.size(0);
+  const int64_t first_counted = loss_steps_ == LossSteps::all ? 1 : steps;
+  const auto field_weights =
+      sample_weights.outer(channel_weights_).flatten() / (steps - first_counted + 1);
+  const auto& normaliser = network_.normaliser();
+  const auto as_fields = [](const Tensor& state) {
+    return state.view({state.size(0) * state.size(1), -1});
+  };
+
+  const auto advance = [&](int64_t step, const Tensor& previous, const Tensor& current) {
+    const auto once = [this, recomputation](const ops::TensorList& in) -> ops::TensorList {
+      return {network_.advance(in[0], in[1], in[2], recomputation.blocks)};
+    };
+    const ops::TensorList inputs{previous, current, time_codes[step]};
+    return (step < recomputation.steps ? ops::recompute(once, inputs) : once(inputs))[0];
+  };
+  ops::TensorList losses;
+  forecast::roll_out(advance, normaliser.normalise(states.narrow(0, 0, model::kHistory)), steps,
+                     [&](int64_t step, const Tensor& state) {
+                       if (step < first_counted) return;
+                       const auto truth = normaliser.normalise(states[model::kHistory + step - 1]);
+                       losses.push_back(ops::absolute_error(as_fields(state), as_fields(truth),
+                                                            field_weights, cell_weights_));
+                     });
+  return at::stack(losses).sum();
+}
+
+}  // namespace australis::train
