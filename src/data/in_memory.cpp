@@ -21,7 +21,7 @@ at::Tensor checked(const at::Tensor& tensor, at::IntArrayRef shape, std::string_
 class MemoryDataset final : public Dataset {
  public:
   explicit MemoryDataset(Contents contents) : contents_(std::move(contents)) {
-    auto& [grid, layout, times, values, statics, region] = contents_;
+    auto& [grid, layout, times, values, statics, region, accumulation] = contents_;
     if (std::ranges::adjacent_find(times, std::greater_equal()) != times.end()) {
       fail("The times of a Dataset must ascend.");
     }
@@ -35,6 +35,7 @@ class MemoryDataset final : public Dataset {
   Window region() const override { return contents_.region.value_or(grid().whole()); }
   const Layout& layout() const override { return contents_.layout; }
   const std::vector<Time>& times() const override { return contents_.times; }
+  Hours accumulation() const override { return contents_.accumulation; }
   at::Tensor statics() const override { return contents_.statics.clone(); }
 
   at::Tensor read(std::span<const Time> wanted) const override {

@@ -13,8 +13,8 @@ namespace australis::download {
 namespace fs = std::filesystem;
 
 HubFile published_statics() {
-  // The known hash was recorded at a later revision, so it cannot vouch for this one.
-  return {"aurora-0.25-static.pickle", "0be7e57c685dac86b78c4a19a3ab149d13c6a3dd"};
+  return {"aurora-0.25-static.pickle", "a96afd7ee6d65e3bd2d476f3be798a25a56f2296", 12'459'115,
+          "e382103f6b24bcf1f996cc0af217c71ff2fc66507a5221e1300b5017581bd318"};
 }
 
 fs::path cached_path(const HubFile& file) {

@@ -29,7 +29,7 @@ class Client::Pool {
   std::atomic<bool> ever_answered_ = false;
 };
 
-/// Throws Error unless the answer is a success.
+/// Throws Refusal unless the answer is a success.
 void require_success(const std::string& url, const Response& response);
 
 }  // namespace australis::net

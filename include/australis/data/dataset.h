@@ -9,11 +9,18 @@
 #include <string>
 #include <vector>
 
+#include "australis/core/error.h"
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
 #include "australis/core/time.h"
 
 namespace australis::data {
+
+/// A Zarr store has a hole where it was read. Its other times may be sound.
+class MissingChunk : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Physical values on one grid, by valid time. Any thread may call it.
 class Dataset {
@@ -66,6 +73,7 @@ struct Contents {
   at::Tensor values;             ///< (times, channels, rows, columns).
   at::Tensor statics;            ///< (statics, rows, columns).
   std::optional<Window> region;  ///< Default: the whole grid.
+  Hours accumulation{6};
 };
 
 std::shared_ptr<Dataset> in_memory(Contents contents);

@@ -10,7 +10,15 @@
 #include <string>
 #include <vector>
 
+#include "australis/core/error.h"
+
 namespace australis::net {
+
+/// A lasting answer other than success, such as 404, as opposed to a failure of the connection.
+class Refusal : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A range that runs past the end of the file gives the bytes that there are.
 struct ByteRange {
@@ -58,7 +66,7 @@ class Client {
   /// Returns any lasting answer, 404 included. Bodies are limited to 1 GiB.
   Response send(const Request& request) const;
 
-  /// These throw Error for a refusal, except that a 404 gives no value where there can be none.
+  /// These throw Refusal, except that a 404 gives no value where there can be none.
   std::string get(const std::string& url, std::optional<ByteRange> range = {}) const;
   std::optional<std::string> get_if_exists(const std::string& url,
                                            std::optional<ByteRange> range = {}) const;
