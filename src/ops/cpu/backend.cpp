@@ -1,15 +1,23 @@
 #include "ops/backends.h"
+#include "ops/cpu/fused.h"
+#include "ops/cpu/instructions.h"
+#include "ops/cpu/memory.h"
 
 namespace australis::ops::cpu {
 
 const Kernels& kernels() {
-  static const Kernels plain;
-  return plain;
+  static const FusedKernels fused = [] {
+    instruction_set();  // Applies the user's cap before any kernel runs.
+    use_for_tensors();
+    return FusedKernels();
+  }();
+  return fused;
 }
 
 Compute compute(std::optional<Format> precision) {
-  const auto format = precision.value_or(Format::fp32);
-  return {at::kCPU, format, format == Format::bf16 ? Format::fp32 : format};
+  const bool has_bf16 = instruction_set() >= InstructionSet::avx512_bf16;
+  const auto format = precision.value_or(has_bf16 ? Format::bf16 : Format::int16);
+  return {at::kCPU, format, format == Format::bf16 ? Format::int16 : format};
 }
 
 }  // namespace australis::ops::cpu

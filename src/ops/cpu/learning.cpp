@@ -1,0 +1,82 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/cpu/learning.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "ops/cpu/learning.h"
+#include "ops/cpu/threads.h"
+#include "ops/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace australis::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+float field_error(const AbsoluteError job, int64_t field) {
+  const float* prediction = job.prediction.floats(field);
+  const float* target = job.target.floats(field);
+  float* gradient = job.gradient.floats(field);
+  const Floats field_weight = all(job.field_weights[field]);
+  Floats sum = all(0);
+  for_each_vector(job.prediction.columns, [&](int64_t i, int64_t n) AUSTRALIS_INLINE {
+    const Floats error = load(prediction, i, n) - load(target, i, n);
+    const Floats weight = load(job.cell_weights, i, n) * field_weight;
+    sum = hn::MulAdd(hn::Abs(error), weight, sum);
+    store(hn::IfThenElseZero(error > all(0), weight) - hn::IfThenElseZero(error < all(0), weight),
+          gradient, i, n);
+  });
+  return sum_of(sum);
+}
+
+void update_range(const AdamUpdate job, Range range) {
+  const Floats step = all(job.rate / (1 - std::pow(job.beta1, job.number)));
+  const Floats unbias = all(1 / (1 - std::pow(job.beta2, job.number)));
+  const Floats kept = all(1 - job.rate * job.weight_decay);
+  for_each_vector(range.size(), [&](int64_t offset, int64_t n) AUSTRALIS_INLINE {
+    const int64_t i = range.begin + offset;
+    const Floats gradient = load(job.gradients, i, n) * all(job.gradient_factor);
+    const Floats mean =
+        hn::MulAdd(all(job.beta1), load(job.mean, i, n), all(1 - job.beta1) * gradient);
+    const Floats variance = hn::MulAdd(all(job.beta2), load(job.variance, i, n),
+                                       all(1 - job.beta2) * gradient * gradient);
+    const Floats change = step * mean / (hn::Sqrt(variance * unbias) + all(job.epsilon));
+    store(hn::MulSub(load(job.values, i, n), kept, change), job.values, i, n);
+    store(mean, job.mean, i, n);
+    store(variance, job.variance, i, n);
+    store(all(0), job.gradients, i, n);
+  });
+}
+
+}  // namespace
+
+float sum_errors(const AbsoluteError& job) {
+  std::vector<float> sums(job.prediction.rows);
+  for_each_range(job.prediction.rows, job.prediction.columns, [&](Range fields) {
+    for (int64_t field = fields.begin; field < fields.end; ++field) {
+      sums[field] = field_error(job, field);
+    }
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+void update_values(const AdamUpdate& job) {
+  for_each_range(job.size, 1, [&](Range range) { update_range(job, range); });
+}
+
+}  // namespace australis::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace australis::ops::cpu {
+
+float sum_errors(const AbsoluteError& job) {
+  HWY_EXPORT_T(table, sum_errors);
+  return HWY_DYNAMIC_DISPATCH_T(table)(job);
+}
+
+void update_values(const AdamUpdate& job) { HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(update_values)(job); }
+
+}  // namespace australis::ops::cpu
+#endif

@@ -1,0 +1,51 @@
+// The single-threaded steps of a product. Highway includes this once for each instruction set.
+#if defined(AUSTRALIS_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef AUSTRALIS_PRODUCT_INL_H
+#undef AUSTRALIS_PRODUCT_INL_H
+#else
+#define AUSTRALIS_PRODUCT_INL_H
+#endif
+
+#include "ops/cpu/product.h"
+#include "ops/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace australis::ops::cpu::HWY_NAMESPACE {
+
+/// The sums that stay in registers: kTileRows by kPanel.
+inline constexpr int64_t kTileRows = kLanes == 16 ? 8 : 6;
+inline constexpr int64_t kPanel = 2 * kLanes;
+
+/// The left side of source y.
+void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left);
+/// The left side of source^T y.
+void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& left);
+
+/// Makes room for `lines` vectors of `length` values.
+void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& right);
+/// These fill the lines from `first` on, which begins a panel, with the source's rows or columns.
+void fill_from_rows(const Matrix& source, int64_t first, const Operand& right);
+void fill_from_columns(const Matrix& source, int64_t first, const Operand& right);
+
+inline void right_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  shape_right(source.rows, source.columns, arithmetic, right);
+  fill_from_rows(source, 0, right);
+}
+
+inline void right_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  shape_right(source.columns, source.rows, arithmetic, right);
+  fill_from_columns(source, 0, right);
+}
+
+/// Computes the given columns of the output. They begin a panel.
+void multiply_panels(const Operand& left, const Operand& right, Range columns,
+                     const Output& output);
+
+inline void multiply_operands(const Operand& left, const Operand& right, const Output& output) {
+  multiply_panels(left, right, {0, right.lines}, output);
+}
+
+}  // namespace australis::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,139 @@
+// Shares products among the threads, in blocks that fit their caches.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/cpu/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include <numeric>
+
+#include "ops/cpu/product-inl.h"
+#include "ops/cpu/threads.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace australis::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+// A block with fewer rows waits for its weights, and one with more leaves the second-level cache.
+constexpr int64_t kFewestRows = 96;
+constexpr int64_t kMostRows = 192;
+constexpr int64_t kFewestColumns = 64;  // Fewer do not repay rounding the rows again.
+constexpr int64_t kTransposedBlock = 256;
+
+// The least factor by which `tasks` must grow to keep all threads busy to the end.
+int64_t factor_to_fill(int64_t tasks, int64_t threads) {
+  return tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
+}
+
+int64_t threads_for(int64_t multiplications) {
+  return std::min(thread_count(), divide_up(multiplications, 128 << 10));
+}
+
+void for_each_strip(int64_t lines, int64_t length, c10::function_ref<void(Range)> work) {
+  for_each_range(divide_up(lines, kPanel), kPanel * length, [&](Range panels) {
+    work({panels.begin * kPanel, std::min(panels.end * kPanel, lines)});
+  });
+}
+
+}  // namespace
+
+void pack_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  shape_right(source.rows, source.columns, arithmetic, right);
+  for_each_strip(source.rows, source.columns,
+                 [&](Range rows) { fill_from_rows(source.rows_in(rows), rows.begin, right); });
+}
+
+void pack_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  shape_right(source.columns, source.rows, arithmetic, right);
+  for_each_strip(source.columns, source.rows, [&](Range columns) {
+    fill_from_columns(source.columns_in(columns), columns.begin, right);
+  });
+}
+
+void multiply(const Matrix& x, const Operand& right, const Output& output) {
+  if (x.rows == 0) return;
+  const int64_t threads = threads_for(x.rows * x.columns * right.lines);
+  int64_t down = divide_up(x.rows, kMostRows);
+  int64_t across = 1;
+  if (x.rows < kFewestRows * threads) {
+    across = std::min(factor_to_fill(down, threads), divide_up(right.lines, kFewestColumns));
+  }
+  if (across == 1) down = round_up(down, threads);
+  for_each_task(down * across, [&](int64_t task) {
+    const Range rows = Range{0, x.rows}.part(task / across, down, kTileRows);
+    if (rows.size() == 0) return;
+    thread_local Operand left;
+    left_from_rows(x.rows_in(rows), right.arithmetic, left);
+    multiply_panels(left, right, Range{0, right.lines}.part(task % across, across, kPanel),
+                    output.block(rows, {0, right.lines}));
+  });
+}
+
+void add_transposed_product(const Matrix& left, const Matrix& right, Arithmetic arithmetic,
+                            float scale, const Matrix& total) {
+  if (left.rows == 0) return;
+  const int64_t down = divide_up(total.rows, kTransposedBlock);
+  const int64_t across = divide_up(total.columns, kTransposedBlock);
+  // A small total is summed in several slices of the rows, all but the first into spare copies.
+  const int64_t slices =
+      std::min(factor_to_fill(down * across, threads_for(left.rows * total.rows * total.columns)),
+               divide_up(left.rows, kFewestRows));
+  Scratch scratch;
+  const Matrix spares = scratch.shape((slices - 1) * total.rows, total.columns);
+  std::fill_n(spares.data, spares.rows * spares.stride, std::byte{0});
+
+  for_each_task(slices * down * across, [&](int64_t task) {
+    const int64_t slice = task / (down * across);
+    const Range rows = Range{0, total.rows}.part(task / across % down, down, kLanes);
+    const Range columns = Range{0, total.columns}.part(task % across, across, kPanel);
+    const Matrix sums =
+        (slice == 0 ? total : spares.rows_in({(slice - 1) * total.rows, slice * total.rows}))
+            .block(rows, columns);
+    const Range summed = Range{0, left.rows}.part(slice, slices, 2);
+    const int64_t runs = divide_up(summed.size(), kTransposedBlock);
+    thread_local Operand a;
+    thread_local Operand b;
+    for (int64_t run = 0; run < runs; ++run) {
+      left_from_columns(left.block(summed.part(run, runs, 2), rows), arithmetic, a);
+      right_from_columns(right.block(summed.part(run, runs, 2), columns), arithmetic, b);
+      multiply_operands(a, b, {.step = Step::add, .result = sums, .input = sums, .scale = scale});
+    }
+  });
+
+  if (slices == 1) return;
+  for_each_range(total.rows, total.columns * (slices - 1), [&](Range rows) HWY_ATTR {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      float* sums = total.floats(row);
+      for (int64_t spare = row; spare < spares.rows; spare += total.rows) {
+        const float* addend = spares.floats(spare);
+        for_each_vector(total.columns, [&](int64_t i, int64_t n) AUSTRALIS_INLINE {
+          store(load(sums, i, n) + load(addend, i, n), sums, i, n);
+        });
+      }
+    }
+  });
+}
+
+}  // namespace australis::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace australis::ops::cpu {
+
+void pack_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(pack_rows)(source, arithmetic, right);
+}
+
+void pack_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(pack_columns)(source, arithmetic, right);
+}
+
+void multiply(const Matrix& x, const Operand& right, const Output& output) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(multiply)(x, right, output);
+}
+
+void add_transposed_product(const Matrix& left, const Matrix& right, Arithmetic arithmetic,
+                            float scale, const Matrix& total) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_transposed_product)(left, right, arithmetic, scale, total);
+}
+
+}  // namespace australis::ops::cpu
+#endif

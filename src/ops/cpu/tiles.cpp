@@ -1,0 +1,159 @@
+// The innermost loops of a product, and what follows them while the sums are in the cache.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/cpu/tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "ops/cpu/amx.h"
+#include "ops/cpu/product-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace australis::ops::cpu::HWY_NAMESPACE {
+namespace {
+
+template <Arithmetic kArithmetic, typename Sums>
+HWY_INLINE Sums multiply_add(Ints a, Ints b, Sums sums) {
+  if constexpr (kArithmetic == Arithmetic::fp32) {
+    return hn::MulAdd(hn::BitCast(kFloats, a), hn::BitCast(kFloats, b), sums);
+  } else if constexpr (kArithmetic == Arithmetic::bf16) {
+    const hn::Repartition<hwy::bfloat16_t, FloatTag> halves;
+    Floats odd = all(0);
+    sums = hn::ReorderWidenMulAccumulate(kFloats, hn::BitCast(halves, a), hn::BitCast(halves, b),
+                                         sums, odd);
+    return hn::RearrangeToOddPlusEven(sums, odd);
+  } else if constexpr (HWY_TARGET <= HWY_AVX3_DL) {
+    // Nothing saturates, but Clang would split the plain VNNI instruction into two.
+    return hn::SatWidenMulPairwiseAccumulate(kInts, hn::BitCast(kShorts, a),
+                                             hn::BitCast(kShorts, b), sums);
+  } else {
+    return sums + hn::WidenMulPairwiseAdd(kInts, hn::BitCast(kShorts, a), hn::BitCast(kShorts, b));
+  }
+}
+
+// Memory to fetch during a tile, one `stride` further at each word of depth.
+struct Ahead {
+  const std::byte* data;
+  int64_t stride;
+};
+
+// Writes (kTileRows, kPanel) sums, of which kVectors * kLanes columns count.
+template <Arithmetic kArithmetic, int kVectors>
+HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& right, int64_t column,
+                           Ahead ahead, float* HWY_RESTRICT tile) {
+  constexpr bool kWhole = kArithmetic == Arithmetic::int16;
+  const hn::Rebind<std::conditional_t<kWhole, int32_t, float>, FloatTag> tag;
+  hn::Vec<decltype(tag)> sums[kTileRows * kVectors];
+#pragma GCC unroll 16
+  for (auto& sum : sums) sum = hn::Zero(tag);
+
+  const Word* a = left.words.data() + row * left.line_stride;
+  const Word* b = right.words.data() + column * right.depth;
+#pragma GCC unroll 1
+  for (const Word* end = b + right.depth * kPanel; b != end; b += kPanel, a += left.depth_stride) {
+    __builtin_prefetch(ahead.data, 0, 2);
+    ahead.data += ahead.stride;
+    Ints panel[kVectors];
+#pragma GCC unroll 2
+    for (int j = 0; j < kVectors; ++j) panel[j] = hn::Load(kInts, b + j * kLanes);
+#pragma GCC unroll 8
+    for (int i = 0; i < kTileRows; ++i) {
+      const Ints word = hn::Set(kInts, a[i * left.line_stride]);
+#pragma GCC unroll 2
+      for (int j = 0; j < kVectors; ++j) {
+        sums[i * kVectors + j] = multiply_add<kArithmetic>(word, panel[j], sums[i * kVectors + j]);
+      }
+    }
+  }
+
+#pragma GCC unroll 16
+  for (int index = 0; index < kTileRows * kVectors; ++index) {
+    const int i = index / kVectors;
+    const int j = index % kVectors * kLanes;
+    if constexpr (kWhole) {
+      const Floats unit = all(left.units.data()[row + i]) * load(right.units.data(), column + j);
+      store(hn::ConvertTo(kFloats, sums[index]) * unit, tile, i * kPanel + j);
+    } else {
+      store(sums[index], tile, i * kPanel + j);
+    }
+  }
+}
+
+template <int kVectors>
+auto tile_function(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::fp32) return sum_tile<Arithmetic::fp32, kVectors>;
+  if (arithmetic == Arithmetic::int16) return sum_tile<Arithmetic::int16, kVectors>;
+  return sum_tile<Arithmetic::bf16, kVectors>;
+}
+
+// Takes the sums of these rows and columns, kPanel to a row, to the output.
+template <Step kStep>
+void finish(const float* sums, Range rows, Range columns, const Output& output) {
+  const Matrix result = output.result;
+  const Matrix input = output.input;
+  const Matrix activated = output.activated;
+  const Floats scale = all(output.scale);
+  for_each_vector(columns.size(), [&](int64_t offset, int64_t n) AUSTRALIS_INLINE {
+    const int64_t i = columns.begin + offset;
+    const Floats bias = output.bias ? load(output.bias, i, n) : all(0);
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      Floats values = load(sums, (row - rows.begin) * kPanel + offset) + bias;
+      if constexpr (kStep == Step::add) {
+        values = hn::MulAdd(values, scale, load(input.row(row), i, n));
+      } else if constexpr (kStep == Step::gelu) {
+        store(gelu(values).value, activated.row(row), i, n);
+        if (!result) continue;
+      } else if constexpr (kStep == Step::gelu_gradient) {
+        const Gelu curve = gelu(load(input.row(row), i, n));
+        if (activated) store(curve.value, activated.row(row), i, n);
+        values *= curve.slope;
+      }
+      store(values, result.row(row), i, n);
+    }
+  });
+}
+
+auto finish_function(Step step) {
+  if (step == Step::store) return finish<Step::store>;
+  if (step == Step::add) return finish<Step::add>;
+  return step == Step::gelu ? finish<Step::gelu> : finish<Step::gelu_gradient>;
+}
+
+HWY_INLINE void prefetch(const Matrix& matrix, Range rows, int64_t column) {
+  if (!matrix) return;
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    __builtin_prefetch(matrix.row(row, column).data, 0, 2);
+    __builtin_prefetch(matrix.row(row, column + kPanel - 1).data, 0, 2);
+  }
+}
+
+}  // namespace
+
+void multiply_panels(const Operand& left, const Operand& right, Range columns,
+                     const Output& output) {
+  const auto finish = finish_function(output.step);
+  const int64_t tiles = divide_up(left.lines, kTileRows);
+  // Weights come from main memory, so each tile fetches its share of the next panel.
+  const int64_t share = std::min<int64_t>(64, divide_up(kPanel * sizeof(Word), tiles));
+  for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
+    const Range across{column, std::min(column + kPanel, columns.end)};
+    const Word* panel = right.words.data() + column * right.depth;
+    if (right.arithmetic == Arithmetic::amx) {
+      finish(sum_with_amx(left, panel, kPanel), {0, left.lines}, across, output);
+      continue;
+    }
+    const auto sum = across.size() > kLanes ? tile_function<2>(right.arithmetic)
+                                            : tile_function<1>(right.arithmetic);
+    const auto* next = reinterpret_cast<const std::byte*>(panel + kPanel * right.depth);
+    for (int64_t row = 0; row < left.lines; row += kTileRows, next += share * right.depth) {
+      const Range down{row, std::min(row + kTileRows, left.lines)};
+      prefetch(output.result, down, column);
+      prefetch(output.input, down, column);
+      prefetch(output.activated, down, column);
+      HWY_ALIGN float tile[kTileRows * kPanel];
+      sum(left, row, right, column, {next, share}, tile);
+      finish(tile, down, across, output);
+    }
+  }
+}
+
+}  // namespace australis::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,193 @@
+// What is particular to the CPU back end, on every instruction set that this CPU has. CTest also
+// runs kernels_test.cpp once for each set.
+#include <sys/resource.h>
+
+#include "australis/ops/kernels.h"
+#include "ops/cpu/instructions.h"
+#include "support/support.h"
+#include "support/tensors.h"
+
+namespace australis::ops::cpu {
+namespace {
+
+using at::Tensor;
+using testing::relative_error;
+using enum InstructionSet;
+
+class CpuTest : public ::testing::TestWithParam<InstructionSet> {
+ protected:
+  void SetUp() override {
+    // Without AMX, its calls run on AVX-512.
+    if (widest_instruction_set() < std::min(GetParam(), avx512_bf16)) {
+      GTEST_SKIP() << "This CPU lacks " << to_string(GetParam());
+    }
+    use_instruction_set(GetParam());
+    at::manual_seed(1);
+  }
+  void TearDown() override {
+    use_instruction_set(first_set);
+    at::set_num_threads(first_threads);
+  }
+
+  Layer packed(const Tensor& weight, Format format, int64_t rank = 0) const {
+    Layer layer{.weight = weight, .format = format, .differentiable = true};
+    if (rank > 0) {
+      layer.adapter = {at::randn({rank, weight.size(1)}), at::randn({weight.size(0), rank}), 0.1};
+    }
+    fused.pack(layer);
+    return layer;
+  }
+
+  // Every kernel whose work is shared among threads in more than one way.
+  Tensor run_a_block(Format format) const {
+    at::manual_seed(2);
+    const auto type = operand_type(format);
+    const TokenGrid grid{{4, 7, 15}, 1};
+    const auto windows = make_windows(grid, {2, 6, 12}, false, true, at::kCPU);
+    const auto up = packed(at::randn({192, 64}) / 8, format, 4);
+    const auto down = packed(at::randn({64, 192}) / 8, format);
+    const auto x = at::randn({grid.size(), 64}).to(type);
+    const auto qkv = fused.linear(x, up, type);
+    const auto padding = at::randn({192});
+    const auto attended = fused.window_attention(qkv, padding, windows, 2, true);
+    const auto dy = fused.window_attention_gradient(x, qkv, padding, attended, windows, 2, true);
+    std::vector results{at::zeros({192, 64}), at::zeros({4, 64}), at::zeros({192, 4})};
+    fused.add_weight_gradient(dy.qkv, x, up, results[0]);
+    fused.add_adapter_gradients(dy.qkv, x, up, results[1], results[2]);
+    results.insert(results.end(),
+                   {attended.output, dy.padding, fused.mlp(x, up, down, false).output,
+                    fused.input_gradient(dy.qkv.slice(0, 0, 21), up),
+                    fused.norm_gradient({{}, dy.qkv}, qkv, padding, false, true).scale});
+    for (auto& result : results) result = result.flatten().to(at::kFloat) / result.norm();
+    return at::cat(results);
+  }
+
+  const Kernels& fused = kernels_for(at::kCPU);
+  InstructionSet first_set = instruction_set();
+  int first_threads = at::get_num_threads();
+};
+
+TEST_P(CpuTest, AutoTakesBf16OnlyWhereItIsNative) {
+  const auto compute = choose_compute("cpu", "auto");
+  EXPECT_EQ(compute.backbone, GetParam() >= avx512_bf16 ? Format::bf16 : Format::int16);
+  EXPECT_EQ(compute.perceiver, Format::int16);
+}
+
+TEST_P(CpuTest, ProductsBearOutliersAThousandTimesTheTypicalValue) {
+  for (const auto& [format, bound] : {std::pair{Format::int16, 1e-3}, {Format::bf16, 5e-3}}) {
+    for (const auto& [in, out] : {std::pair{1024, 96}, {77, 35}}) {
+      const auto with_outliers = [&](int64_t columns) {
+        auto values = at::randn({50, columns});
+        values.select(1, 5).mul_(1000);
+        values[7].mul_(1000);
+        values[20][9] = -1000;
+        return values.to(operand_type(format));
+      };
+      const auto layer = packed(at::randn({out, in}), format);
+      const auto x = with_outliers(in);
+      const auto dy = with_outliers(out);
+      const auto worst_row = [](const Tensor& found, const Tensor& expected) {
+        return ((found - expected).norm(2, 1) / expected.norm(2, 1)).max().item<double>();
+      };
+      const auto wide = [](const Tensor& values) { return values.to(at::kFloat); };
+      EXPECT_LT(worst_row(fused.linear(x, layer, at::kFloat), wide(x).mm(layer.weight.t())), bound);
+      EXPECT_LT(worst_row(fused.input_gradient(dy, layer), wide(dy).mm(layer.weight)), bound);
+      const auto gradient = at::zeros_like(layer.weight);
+      fused.add_weight_gradient(dy, x, layer, gradient);
+      EXPECT_LT(relative_error(gradient, wide(dy).t().mm(wide(x))), bound);
+    }
+  }
+}
+
+TEST_P(CpuTest, Int16SumsDoNotOverflowAtAnyMagnitude) {
+  // Equal rows are the worst case of the Cauchy-Schwarz bound.
+  for (const int64_t in : {2, 3, 8192}) {
+    const auto layer = packed(at::ones({in > 3 ? 8 : in, in}), Format::int16);
+    for (const double size : {1e-15, -1.0, 1e15}) {
+      const auto y = fused.linear(at::full({3, in}, size), layer, at::kFloat);
+      EXPECT_LT((y / (size * in) - 1).abs().max().item<double>(), 2e-3) << in << ' ' << size;
+    }
+    for (const double size : {0.0, 1e-30}) {
+      const auto y = fused.linear(at::full({3, in}, size), layer, at::kFloat);
+      EXPECT_LE(y.abs().max().item<double>(), 2 * size * in);
+    }
+  }
+}
+
+TEST_P(CpuTest, AValueThatIsNotFiniteSpoilsItsOwnRowOnly) {
+  for (const auto format : {Format::fp32, Format::bf16, Format::int16}) {
+    for (const float bad : {NAN, INFINITY}) {
+      const auto layer = packed(at::randn({64, 64}), format);
+      auto x = at::randn({10, 64}).to(operand_type(format));
+      x[3][40] = bad;
+      const auto finite = fused.mlp(x, layer, layer, false).output.isfinite();
+      EXPECT_FALSE(finite[3].any().item<bool>());
+      EXPECT_EQ(finite.sum().item<int64_t>(), 9 * 64);
+      const auto gradient = at::zeros({64, 64});
+      fused.add_weight_gradient(at::ones_like(x), x, layer, gradient);
+      EXPECT_FALSE(gradient.select(1, 40).isfinite().any().item<bool>());
+    }
+  }
+}
+
+TEST_P(CpuTest, GeluIsTheExactOne) {
+  const auto identity = packed(at::ones({1, 1}), Format::fp32);
+  const auto x = at::linspace(-12, 12, 4801).unsqueeze(1);
+  const auto found = fused.gelu_gradient(at::ones_like(x), identity, x, true);
+  const auto exact = x.to(at::kDouble);
+  EXPECT_LT((found.activated - at::gelu(exact)).abs().max().item<double>(), 1e-6);
+  const auto slope = at::gelu_backward(at::ones_like(exact), exact);
+  EXPECT_LT((found.before_gelu - slope).abs().max().item<double>(), 1e-6);
+}
+
+TEST_P(CpuTest, TheSameThreadCountGivesTheSameBitsAndAnotherTheSameValues) {
+  at::set_num_threads(1);
+  const auto expected = run_a_block(Format::fp32);
+  for (const auto& [format, bound] :
+       {std::pair{Format::fp32, 1e-5}, {Format::int16, 1e-3}, {Format::bf16, 2e-2}}) {
+    for (const int threads : {2, 5}) {
+      at::set_num_threads(threads);
+      const auto found = run_a_block(format);
+      EXPECT_TRUE(found.equal(run_a_block(format)));
+      EXPECT_LT(relative_error(found, expected), bound);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Sets, CpuTest,
+                         ::testing::Values(baseline, avx2, avx512, avx512_vnni, avx512_bf16, amx),
+                         [](const auto& test) { return std::string(to_string(test.param)); });
+
+TEST(InstructionSets, ACapNarrowsButNeverWidens) {
+  EXPECT_EQ(widest_instruction_set("baseline"), baseline);
+  EXPECT_EQ(widest_instruction_set("amx"), widest_instruction_set());
+  EXPECT_THAT([] { widest_instruction_set("avx3"); },
+              testing::FailsWith("AUSTRALIS_MAX_ISA", "avx2, avx512", "'avx3'"));
+}
+
+TEST(CpuMemory, TensorsReuseFreedPagesWithoutOverlapping) {
+  kernels_for(at::kCPU);
+  const auto churn = [] {
+    std::vector<Tensor> live(16);
+    for (int turn = 0; turn < 200; ++turn) {
+      auto& tensor = live[turn * turn % 13 + turn % 4];
+      if (tensor.defined()) ASSERT_TRUE(tensor.eq(tensor.numel()).all().item<bool>());
+      const int64_t size = 1000 + turn * 7919 % 400000;
+      tensor = at::full({size}, size, at::kInt);
+    }
+    at::ones({20 << 20});
+  };
+  const auto faults = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+  };
+  churn();
+  churn();
+  const auto before = faults();
+  churn();
+  EXPECT_LT(faults() - before, 30);
+}
+
+}  // namespace
+}  // namespace australis::ops::cpu
