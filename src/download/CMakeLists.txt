@@ -1,1 +1,1 @@
-australis_part(download USES core net weights)
+australis_part(download USES core net weights data)

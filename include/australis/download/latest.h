@@ -1,0 +1,33 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <filesystem>
+
+#include "australis/download/services.h"
+
+namespace australis::download {
+
+inline constexpr Hours kOldestAnalysis{24};
+
+struct LatestOptions {
+  std::filesystem::path folder;
+  Selection selection;
+  at::Tensor statics;  ///< (statics, rows, columns): the open data has no soil type.
+  Hours step{6};
+  int64_t driver_steps = 0;  ///< Steps of the IFS forecast to fetch too, for boundaries.
+  Services services;
+  Time now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+};
+
+struct Latest {
+  Time start;
+  std::filesystem::path analyses;  ///< The states at the start and one step before it.
+  std::filesystem::path driver;    ///< Empty if none was asked for.
+};
+
+/// Fetches, from ECMWF's open data, the newest IFS run that has all that is asked for. Fails if
+/// that is older than kOldestAnalysis, whatever the folder holds from other days.
+Latest fetch_latest(const LatestOptions& options);
+
+}  // namespace australis::download
