@@ -12,6 +12,7 @@ struct Figure {
   std::string caption;
   std::vector<std::string> panels;  ///< SVG, such as to_svg gives.
   bool folded = false;              ///< Shown only when the reader opens it.
+  std::string legend;               ///< SVG that serves every panel, if any.
 };
 
 /// One self-contained HTML page. Every argument but a figure's panels is plain text.

@@ -15,7 +15,7 @@ struct ScorecardOptions {
   std::string notice;
   /// What was run on what, beyond the models and regions: data files, device, and so on.
   std::vector<std::pair<std::string, std::string>> facts;
-  /// Training's `metrics.csv`, for the training curve, which is left out if there is no such file.
+  /// Training's `metrics.csv`. With any `validation.csv` beside it, it gives the training curve.
   std::filesystem::path training_metrics;
 };
 

@@ -23,6 +23,9 @@ struct Measure {
   bool operator==(const Measure&) const = default;
 };
 
+/// "2t", "t at 850 hPa" or "10 m wind".
+std::string field_name(const Measure& measure);
+
 /// One model over one region. Tensors are float64, on the CPU.
 struct ModelScores {
   std::string name;
@@ -51,6 +54,7 @@ struct RegionScores {
   std::vector<Hours> leads;
   std::vector<Measure> measures;
   std::vector<ModelScores> models;
+  std::optional<Period> climatology_period;
   std::string climatology;  ///< In words; empty where there is none.
 
   /// Maps span `grid`, but average its cells where it is large.
@@ -62,6 +66,8 @@ struct RegionScores {
 
   /// Its place in `measures`.
   std::optional<int64_t> find(const Measure& measure) const;
+  /// The metric's headline fields. For `rmse`, the wind's is that of the vector.
+  std::vector<Measure> headlines(const std::string& metric) const;
 };
 
 /// `model` minus `reference`: two models over one region, or one model over two regions.
@@ -85,7 +91,13 @@ std::vector<Channel> headline_channels(std::span<const Channel> channels);
 /// Writes `scores.csv` and `differences.csv`.
 void write_tables(const std::filesystem::path& folder, std::span<const RegionScores> regions);
 
-/// A short table for the terminal, with its caveats.
+/// Rows of cells, the first being the header.
+using Table = std::vector<std::vector<std::string>>;
+
+/// The headline errors at the first and last leads, and the first model's change from the second.
+Table summary_table(const RegionScores& region);
+
+/// Each region's summary table and caveats, for the terminal.
 std::string summary(std::span<const RegionScores> regions);
 
 }  // namespace australis::score

@@ -53,6 +53,8 @@ class Source {
 
   const SourceFacts& facts() const { return facts_; }
   virtual bool has(Time /*start*/, std::span<const Hours> /*leads*/) const { return true; }
+  /// Covers what else one start's forecast reads, such as a driver, as `identity` covers the rest.
+  virtual std::string other_inputs(Time /*start*/, Hours /*horizon*/) const { return {}; }
 
   /// Gives each of the ascending `leads` in turn. Returns, for each start, where it diverged or an
   /// empty text; or nothing, if it does not look.

@@ -1,0 +1,1 @@
+australis_part(report USES score)

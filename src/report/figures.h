@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "australis/report/page.h"
+#include "australis/score/scores.h"
+
+// The scorecard's figures. One that has nothing to show has no panels.
+namespace australis::report {
+
+/// Level by lead panels of the change in RMSE.
+Figure change_figure(const score::Comparison& pair);
+
+/// A line of the figures against lead.
+struct Curve {
+  std::string name;
+  const score::RegionScores* region;
+  const score::ModelScores* model;
+};
+
+/// Each metric's headline fields against lead.
+std::vector<Figure> lead_figures(std::span<const Curve> curves);
+
+/// For each mapped field: the models' errors, and one forecast beside the analysis.
+std::vector<Figure> map_figures(const score::RegionScores& region);
+
+Figure training_figure(const std::filesystem::path& metrics);
+
+}  // namespace australis::report

@@ -1,0 +1,126 @@
+#include "australis/report/scorecard.h"
+
+#include <fmt/ranges.h>
+
+#include "australis/core/error.h"
+#include "australis/core/files.h"
+#include "report/figures.h"
+
+namespace australis::report {
+namespace {
+
+class Scorecard {
+ public:
+  Scorecard(std::span<const score::RegionScores> regions, const ScorecardOptions& options)
+      : regions_(regions), options_(options), pairs_(score::comparisons(regions)) {}
+
+  std::string html() {
+    if (!options_.notice.empty()) page_.warning(options_.notice);
+    if (regions_.size() > 1) across_regions();
+    for (const auto& region : regions_) one_region(region);
+    what_was_run();
+    return page_.html();
+  }
+
+ private:
+  std::string caveats(const Curve& curve) const {
+    const auto where = regions_.size() > 1 ? fmt::format("In {}, ", curve.region->name) : "Note: ";
+    const auto all = curve.model->caveats();
+    return all.empty() ? "" : fmt::format("{}{}.", where, fmt::join(all, "; "));
+  }
+
+  // A saved figure leaves the page, so it carries every caveat of what it shows.
+  void add(Figure figure, std::span<const Curve> shown) {
+    for (const auto& curve : shown) {
+      if (const auto text = caveats(curve); !text.empty()) figure.caption += ' ' + text;
+    }
+    if (!options_.notice.empty()) figure.caption += ' ' + options_.notice;
+    page_.figure(figure);
+  }
+
+  void add(const score::Comparison& pair, bool folded) {
+    auto figure = change_figure(pair);
+    figure.folded = folded;
+    const Curve shown[]{{"", pair.region, pair.model}, {"", pair.reference_region, pair.reference}};
+    add(std::move(figure), shown);
+  }
+
+  void add(std::vector<Figure> figures, std::string_view subject, std::span<const Curve> shown) {
+    for (auto& figure : figures) {
+      figure.title += fmt::format(", {}", subject);
+      add(std::move(figure), shown);
+    }
+  }
+
+  void across_regions() {
+    page_.heading("Across regions");
+    page_.paragraph(
+        "Each region ran as its own crop. Livelier weather makes for larger errors, whatever the "
+        "model.");
+    std::vector<Curve> curves;
+    for (const auto& region : regions_)
+      curves.push_back({region.name, &region, &region.models.front()});
+    add(lead_figures(curves), curves.front().model->name + " by region", curves);
+    for (const auto& pair : pairs_) {
+      if (pair.region != pair.reference_region) add(pair, false);
+    }
+  }
+
+  void one_region(const score::RegionScores& region) {
+    const auto& starts = region.starts;
+    page_.heading(region.name);
+    page_.paragraph(
+        fmt::format("{} start{} in {}, the same for every model.", starts.size(),
+                    starts.size() == 1 ? "" : "s",
+                    to_string(Period{starts.front(), starts.back()})) +
+        (starts.back() - starts.front() < std::chrono::days(28)
+             ? " Less than a month holds few weather systems, so the intervals are rough."
+             : ""));
+    std::vector<Curve> curves;
+    for (const auto& model : region.models) {
+      curves.push_back({model.name, &region, &model});
+      const auto first =
+          model.diverged_starts > 0 ? " The first: " + model.first_divergence + "." : "";
+      if (const auto text = caveats(curves.back()); !text.empty()) page_.warning(text + first);
+    }
+    int drawn = 0;
+    for (const auto& pair : pairs_) {
+      if (pair.region == &region && pair.reference_region == &region) add(pair, drawn++ > 0);
+    }
+    const auto table = score::summary_table(region);
+    page_.table(table.front(), {table.begin() + 1, table.end()});
+    add(lead_figures(curves), region.name, curves);
+    add(map_figures(region), region.name, curves);
+  }
+
+  void what_was_run() {
+    page_.heading("What was run");
+    score::Table rows;
+    for (const auto& model : regions_.front().models)
+      rows.push_back({model.name, model.description});
+    for (const auto& region : regions_) {
+      rows.push_back({region.name, to_string(region.grid)});
+    }
+    if (const auto& text = regions_.front().climatology; !text.empty())
+      rows.push_back({"Climatology", text});
+    for (const auto& [name, text] : options_.facts) rows.push_back({name, text});
+    page_.table({}, rows);
+    add(training_figure(options_.training_metrics), {});
+  }
+
+  std::span<const score::RegionScores> regions_;
+  const ScorecardOptions& options_;
+  std::vector<score::Comparison> pairs_;
+  Page page_{"Scorecard"};
+};
+
+}  // namespace
+
+void write_scorecard(const std::filesystem::path& path,
+                     std::span<const score::RegionScores> regions,
+                     const ScorecardOptions& options) {
+  if (regions.empty()) fail("A scorecard needs the scores of at least one region.");
+  write_text(path, Scorecard(regions, options).html());
+}
+
+}  // namespace australis::report

@@ -1,0 +1,71 @@
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "australis/core/error.h"
+#include "australis/score/source.h"
+
+namespace australis::score {
+namespace {
+
+// The spacing of the leads, or its next multiple on the analyses' 6 hours.
+Hours step_of(const data::Forecasts& forecasts) {
+  int64_t hours = 0;
+  for (const auto start : forecasts.starts()) {
+    for (const auto time : forecasts.times(start)) {
+      hours = std::gcd(hours, std::chrono::floor<Hours>(time - start).count());
+    }
+  }
+  return Hours(std::lcm<int64_t>(std::max<int64_t>(hours, 1), 6));
+}
+
+// Reading the files is all the cost of scoring them, so it has no identity and is never reused.
+class FileSource : public Source {
+ public:
+  FileSource(std::string name, std::shared_ptr<data::Forecasts> forecasts, std::string description)
+      : Source({.name = std::move(name),
+                .description = std::move(description),
+                .layout = forecasts->layout(),
+                .step = step_of(*forecasts),
+                .batch_size = 1,
+                .may_have_gaps = true}),
+        forecasts_(std::move(forecasts)) {}
+
+  bool has(Time start, std::span<const Hours> leads) const override {
+    const auto times = forecasts_->times(start);
+    return std::ranges::all_of(
+        leads, [&](Hours lead) { return std::ranges::binary_search(times, start + lead); });
+  }
+
+  std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
+                                    const Receiver& receive) override {
+    const auto& grid = forecasts_->grid();
+    if (grid.rows() != batch.analyses.size(2) || grid.columns() != batch.analyses.size(3)) {
+      fail("'{}' is on {}, but the region has {} by {} cells. Open it on the region's grid.",
+           facts_.name, to_string(grid), batch.analyses.size(2), batch.analyses.size(3));
+    }
+    std::vector<at::Tensor> by_start;
+    for (const auto start : batch.starts) {
+      std::vector<Time> times;
+      for (const auto lead : leads) times.push_back(start + lead);
+      by_start.push_back(forecasts_->read(start, times));
+    }
+    const auto states = at::stack(by_start, 1).to(batch.analyses.device());
+    for (int64_t i = 0; i < std::ssize(leads); ++i) receive(leads[i], states[i]);
+    return {};
+  }
+
+ private:
+  std::shared_ptr<data::Forecasts> forecasts_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> file_source(std::string name, std::shared_ptr<data::Forecasts> forecasts,
+                                    std::string description) {
+  return std::make_shared<FileSource>(std::move(name), std::move(forecasts),
+                                      std::move(description));
+}
+
+}  // namespace australis::score

@@ -1,0 +1,119 @@
+#include "score/plan.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "australis/core/error.h"
+
+namespace australis::score {
+namespace {
+
+// More cells would only make the records and the page larger.
+constexpr int64_t kLongestMapSide = 96;
+
+std::vector<Channel> default_maps(const std::vector<Channel>& channels) {
+  auto maps = headline_channels(channels);
+  const bool height = std::ranges::count(maps, "z", &Channel::variable) > 0;
+  const std::set<std::string> wanted{"2t", "tp", height ? "z" : "msl"};
+  std::erase_if(maps, [&](const Channel& map) { return !wanted.contains(map.variable); });
+  return maps;
+}
+
+void check_sources(const Sources& sources, std::span<const Hours> leads) {
+  if (sources.empty()) fail<ConfigError>("There is nothing to score. Name at least one model.");
+  std::set<std::string> names;
+  for (const auto& source : sources) {
+    const auto& facts = source->facts();
+    if (!names.insert(facts.name).second) {
+      fail<ConfigError>("Two of the models to score are named '{}'. Rename one.", facts.name);
+    }
+    if (leads_of(facts, leads).empty()) {
+      fail<ConfigError>(
+          "'{}' steps by {} h, and so gives none of the leads from {} to {} h. Raise "
+          "forecast.steps.",
+          facts.name, facts.step.count(), leads.front().count(), leads.back().count());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Time> Plan::times(std::span<const Time> some_starts, Hours before) const {
+  std::set<Time> all;
+  for (const auto start : some_starts) {
+    for (auto offset = -before; offset <= horizon; offset += spacing) all.insert(start + offset);
+  }
+  return {all.begin(), all.end()};
+}
+
+SumsLayout plan_sums(const data::Dataset& dataset, const ScoreOptions& options) {
+  if (options.steps < 1 || options.step < Hours(1)) {
+    fail<ConfigError>("Scoring needs at least one step, but found {} of {} h.", options.steps,
+                      options.step.count());
+  }
+  SumsLayout layout{.channels = dataset.layout().channels(),
+                    .rain = rain_channel(dataset.layout())};
+  for (int64_t step = 1; step <= options.steps; ++step) layout.leads.push_back(step * options.step);
+  if (layout.rain) {
+    const std::set thresholds(options.rain_thresholds.begin(), options.rain_thresholds.end());
+    layout.rain_thresholds.assign(thresholds.begin(), thresholds.end());
+  }
+
+  layout.map_lead = options.map_lead.value_or(layout.leads.back());
+  if (std::ranges::count(layout.leads, layout.map_lead) == 0) {
+    fail<ConfigError>("score.map_lead_hours must be a multiple of {} up to {}, but is {}.",
+                      options.step.count(), layout.leads.back().count(), layout.map_lead.count());
+  }
+  for (const auto& map : options.maps.value_or(default_maps(layout.channels))) {
+    const auto found = std::ranges::find(layout.channels, map);
+    if (found == layout.channels.end()) {
+      fail<ConfigError>("score.maps names {}, which is not among the data's variables and levels.",
+                        to_string(map));
+    }
+    layout.maps.push_back(found - layout.channels.begin());
+  }
+  const auto region = dataset.region();
+  const auto factor = 1 + (std::max(region.rows, region.columns) - 1) / kLongestMapSide;
+  layout.map_rows = 1 + (region.rows - 1) / factor;
+  layout.map_columns = 1 + (region.columns - 1) / factor;
+  return layout;
+}
+
+Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period& period,
+                 std::span<const Hours> leads) {
+  check_sources(sources, leads);
+  Plan plan{.spacing = leads.front(), .history = Hours(0), .horizon = leads.back()};
+  for (const auto& source : sources) {
+    const auto history = source->facts().history;
+    plan.spacing = Hours(std::gcd(plan.spacing.count(), history.count()));
+    plan.history = std::max(plan.history, history);
+  }
+  // A sample reaches one step back, so a longer history is a sample that starts earlier.
+  const auto earlier = std::max(plan.history - plan.spacing, Hours(0));
+  plan.starts = frames.usable_starts(
+      {period.first - earlier, period.last - earlier},
+      {.step = plan.spacing, .steps_after = (earlier + plan.horizon) / plan.spacing});
+  for (auto& start : plan.starts) start += earlier;
+
+  for (const auto& source : sources) {
+    const auto& name = source->facts().name;
+    const auto own = leads_of(source->facts(), leads);
+    const auto first = plan.starts.front();
+    const auto lacking =
+        std::erase_if(plan.starts, [&](Time start) { return !source->has(start, own); });
+    if (plan.starts.empty()) {
+      fail(
+          "'{}' has no forecast up to {} h from any of the {} starts, the first of which is {}. "
+          "Change forecast.period or forecast.steps, or add files.",
+          name, own.back().count(), lacking, to_string(first));
+    }
+    if (lacking > 0)
+      spdlog::info("'{}' lacks {} starts, which are left out for every model.", name, lacking);
+  }
+  return plan;
+}
+
+}  // namespace australis::score

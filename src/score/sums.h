@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "australis/score/source.h"
+
+namespace australis::score {
+
+std::optional<int64_t> rain_channel(const Layout& layout);
+/// How many of the dataset's states to hold at a time.
+int64_t states_at_once(const data::Dataset& dataset);
+
+/// Removes up to `count` times from the front of `rest`, and returns them.
+std::span<const Time> take(std::span<const Time>& rest, int64_t count);
+
+/// Area-weighted means over the region, for one start, lead and channel. An anomaly is a departure
+/// from the climatology; its variance is taken about its mean over the region.
+enum class Moment {
+  error,
+  absolute_error,
+  squared_error,
+  squared_anomaly,
+  anomaly_variance,
+  squared_analysed_anomaly,
+  analysed_anomaly_variance,
+};
+
+/// Shares of the region's area over a threshold of rain.
+enum class Event { forecast, analysed, both };
+
+/// The shape of a start's record: the sums of each lead, the squared errors of the maps and, for
+/// the example alone, the maps' forecast.
+struct SumsLayout {
+  std::vector<Channel> channels;
+  std::vector<Hours> leads;
+  bool anomalies = false;
+  std::optional<int64_t> rain;
+  std::vector<double> rain_thresholds;  ///< Millimetres; empty without rain.
+  std::vector<int64_t> maps;            ///< Channels.
+  Hours map_lead{0};
+  int64_t map_rows = 0;
+  int64_t map_columns = 0;
+
+  int64_t moments() const { return anomalies ? 7 : 3; }
+  /// Of one lead's sums.
+  int64_t width() const {
+    return moments() * std::ssize(channels) + 3 * std::ssize(rain_thresholds);
+  }
+  int64_t sums_size() const { return std::ssize(leads) * width(); }
+  int64_t maps_size() const { return std::ssize(maps) * map_rows * map_columns; }
+
+  /// Views of (..., width): (..., channels) and (..., thresholds).
+  at::Tensor of(const at::Tensor& sums, Moment moment) const;
+  at::Tensor of(const at::Tensor& sums, Event event) const;
+  /// From (..., channels, rows, columns) to (..., maps, rows, columns).
+  at::Tensor map_fields(const at::Tensor& states) const;
+  /// Averages (count, maps, rows, columns) down to the maps' size.
+  at::Tensor shrink(const at::Tensor& fields) const;
+};
+
+/// The leads that a source gives.
+std::vector<Hours> leads_of(const SourceFacts& source, std::span<const Hours> leads);
+
+/// Turns forecasts into records, on the device, which it waits for once a batch.
+class Summer {
+ public:
+  Summer(SumsLayout layout, const Grid& region, at::Device device);
+
+  struct Result {
+    at::Tensor records;  ///< Float32 (starts, sums and maps), on the CPU.
+    at::Tensor example;  ///< Flat: the maps' forecast from the batch's first start.
+    std::vector<std::string> divergence;
+  };
+
+  /// Must see `batch.analyses` and `batch.climate` before `run` does.
+  void prepare(const Batch& batch);
+  /// What the source does not forecast is left at no error.
+  Result run(Source& source, const Batch& batch) const;
+
+ private:
+  at::Tensor area_mean(const at::Tensor& row_sums) const;
+  at::Tensor anomaly_moments(const at::Tensor& anomaly) const;
+  at::Tensor rain_events(const at::Tensor& state, const at::Tensor& analysis) const;
+
+  SumsLayout layout_;
+  at::Tensor weights_;           ///< Float64 (rows): of one cell in each row.
+  at::Tensor thresholds_;        ///< (thresholds, 1, 1), in the data's units.
+  at::Tensor analysed_moments_;  ///< (times, 2 * channels).
+};
+
+}  // namespace australis::score

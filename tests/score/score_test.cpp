@@ -1,0 +1,192 @@
+#include <cmath>
+#include <fstream>
+
+#include "australis/core/files.h"
+#include "australis/forecast/forecaster.h"
+#include "support/scoring.h"
+
+namespace australis::score {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace australis::testing;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+const Measure kRmse{{"2t"}, "rmse"};
+
+class Sums : public ::testing::Test {
+ protected:
+  // The number of starts that had to be forecast.
+  int64_t run(const std::string& identity = "one") {
+    const auto source =
+        offset_source({.name = "a/b", .identity = identity, .history = Hours(6)}, 2);
+    EXPECT_NEAR(value(score_of(weather, {source}, options), 0, kRmse), 2, 1e-5);
+    return source->starts;
+  }
+  fs::path file() const { return fs::directory_iterator(folder.path())->path(); }
+
+  TemporaryFolder folder;
+  data::Contents weather = random_weather(50);
+  ScoreOptions options{.period = times(1, 40), .steps = 2, .folder = folder.path()};
+};
+
+TEST_F(Sums, AreReusedForFinishedStarts) {
+  EXPECT_EQ(run(), 40);
+  EXPECT_EQ(run(), 0);
+  options.period = times(1, 43);
+  options.batch_size = 7;
+  EXPECT_EQ(run(), 3);
+}
+
+TEST_F(Sums, AreNotReusedFromOtherWeightsInputsOrSettings) {
+  run("other");
+  EXPECT_EQ(run(), 40);
+  weather.values[10][3][2][2] += 1;
+  EXPECT_EQ(run(), 4);
+  weather.statics[0][0][0] += 1;
+  EXPECT_EQ(run(), 40);
+  options.steps = 1;
+  EXPECT_EQ(run(), 40);
+  weather.region = Window{0, 0, 6, 4};
+  EXPECT_EQ(run(), 40);
+  options.climatology = times(44, 49);
+  EXPECT_EQ(run(), 40);
+  weather.values[49] += 1;
+  EXPECT_EQ(run(), 40);
+  run("");
+  EXPECT_EQ(run(""), 40);
+}
+
+TEST_F(Sums, SurviveATornFileAndRefuseAnotherVersion) {
+  run();
+  fs::resize_file(file(), fs::file_size(file()) - 5);
+  EXPECT_EQ(run(), 1);
+  std::fstream(file()).seekp(-20, std::ios::end) << "damage";
+  EXPECT_EQ(run(), 1);
+  EXPECT_EQ(run(), 0);
+  EXPECT_THAT(read_text(file()), StartsWith("australis sums 1 "));
+  std::fstream(file()) << "australis sums 2 ";
+  EXPECT_EQ(run(), 40);
+}
+
+TEST(Score, ReportsDivergenceAndGoesOn) {
+  const auto exploding =
+      std::make_shared<RuleSource>(SourceFacts{.name = "wild"}, [](const Batch& batch, Hours lead) {
+        return batch.after(batch.analyses, lead) + (lead > Hours(6) ? NAN : 1);
+      });
+  const std::vector regions{
+      score_of(random_weather(9), {exploding, persistence()}, {.period = times(1, 3), .steps = 2})};
+  EXPECT_NEAR(value(regions[0], 0, kRmse, 0), 1, 1e-6);
+  EXPECT_TRUE(regions[0].models[1].values.isfinite().all().item<bool>());
+  EXPECT_THAT(summary(regions),
+              HasSubstr("wild diverged in 3 starts.\n  The first: 2t at 12 h from 2020-01-01T06"));
+  const TemporaryFolder folder;
+  write_tables(folder.path(), regions);
+  EXPECT_THAT(read_text(folder / "scores.csv"),
+              HasSubstr("\nhome,wild,2t,,12,rmse,nan,3,wild diverged in 3 starts\n"));
+}
+
+TEST(Score, WritesTheTableAndMarksWhatFlatters) {
+  const TemporaryFolder folder;
+  const auto table = [&](SourceFacts facts) {
+    const std::vector regions{score_of(random_weather(12),
+                                       {offset_source(std::move(facts), -2), persistence()},
+                                       {.period = times(1, 8), .steps = 2}, "Côte, \"d'Ivoire\"")};
+    write_tables(folder.path(), regions);
+    return read_text(folder / "scores.csv") + read_text(folder / "differences.csv") +
+           summary(regions);
+  };
+  const auto plain = table({.name = "=1+1", .training_periods = {times(11, 20)}});
+  EXPECT_THAT(plain, StartsWith("region,model,variable,level,lead_hours,metric,value,starts\n"));
+  EXPECT_THAT(plain, HasSubstr("\n\"Côte, \"\"d'Ivoire\"\"\",'=1+1,t,500,12,bias,-2"));
+  EXPECT_THAT(plain, Not(HasSubstr("training")));
+
+  const auto marked =
+      table({.name = "m", .training_periods = {times(9, 20)}, .future_analyses = true});
+  EXPECT_THAT(marked, HasSubstr(",8,\"m is scored on its training dates in 2 starts"));
+  EXPECT_THAT(marked, HasSubstr("high,starts,note\n"));
+  EXPECT_THAT(marked, HasSubstr("Note: m took its boundaries from future analyses"));
+}
+
+// Every 12 hours, of one field, that is 3 too warm. One start is absent and one has a hole.
+class Archive : public data::Forecasts {
+ public:
+  explicit Archive(data::Contents weather) : weather_(std::move(weather)) {
+    for (const int64_t start : {1, 2, 4, 5}) starts_.push_back(weather_.times[start]);
+  }
+  const Grid& grid() const override { return weather_.grid; }
+  const Layout& layout() const override { return layout_; }
+  const std::vector<Time>& starts() const override { return starts_; }
+  std::vector<Time> times(Time start) const override {
+    if (std::ranges::count(starts_, start) == 0) return {};
+    return {start + Hours(12), start + Hours(24)};
+  }
+  at::Tensor read(Time start, std::span<const Time> valid) const override {
+    auto states = data::in_memory(weather_)->read(valid).narrow(1, 3, 1) + 3;
+    if (start == starts_[2]) states[1][0][2][2] = NAN;
+    return states;
+  }
+
+ private:
+  data::Contents weather_;
+  Layout layout_{.surface = {"msl"}, .upper_air = {}};
+  std::vector<Time> starts_;
+};
+
+TEST(Score, TakesFilesOfSomeFieldsLeadsAndStarts) {
+  const auto weather = random_weather(12);
+  const Sources sources{file_source("hres", std::make_shared<Archive>(weather), ""), persistence()};
+  const auto scores = score_of(weather, sources, {.period = times(1, 5), .steps = 4});
+  EXPECT_EQ(scores.starts, (std::vector{weather.times[1], weather.times[2], weather.times[5]}));
+  EXPECT_NEAR(value(scores, 0, {{"msl"}, "bias"}, 3), 3, 1e-6);
+  EXPECT_EQ(scores.models[0].defined.sum().item<int64_t>(), 2 * 3);
+  EXPECT_TRUE(std::isnan(value(scores, 0, kRmse, 3)));
+  EXPECT_THAT([&] { score_of(weather, sources, {.period = times(6, 7), .steps = 4}); },
+              FailsWith("'hres' has no forecast"));
+}
+
+TEST(Score, RefusesWhatItCannotScore) {
+  const auto scoring = [](const Sources& sources, ScoreOptions options) {
+    options.period = times(1, 2);
+    return [=] { score_of(random_weather(12), sources, options); };
+  };
+  EXPECT_THAT(scoring({persistence(), persistence()}, {}), FailsWith("named 'persistence'"));
+  EXPECT_THAT(scoring({climatology()}, {}), FailsWith("score.climatology"));
+  EXPECT_THAT(scoring({climatology()}, {.climatology = times(20, 30)}),
+              FailsWith("no climatology"));
+  EXPECT_THAT(scoring({persistence()}, {.maps = {{{"t", 850}}}}), FailsWith("t at 850 hPa"));
+  EXPECT_THAT(scoring({persistence()}, {.map_lead = Hours(7)}),
+              FailsWith("multiple of 6 up to 48"));
+}
+
+TEST(Score, RunsAModelAndNoticesItsWeightsChanging) {
+  const TemporaryFolder folder;
+  const auto frames = std::make_shared<forecast::Frames>(simulated(16, 16, 6));
+  const auto compute = ops::choose_compute("auto", "fp32");
+  auto model = adapted_model(model::preset("tiny"));
+  const auto run = [&] {
+    return score_region(
+        "home", *frames, {model_source("m", model, frames, compute)},
+        {.period = times(1, 2), .steps = 2, .device = compute.device, .folder = folder.path()});
+  };
+  for (int change = 0; change < 3; ++change) {
+    if (change == 1) model.adapter->layers.begin()->second.b.normal_();
+    if (change == 2) model.parameters.at("decoder.surf_heads.2t.bias") += 100;
+    const auto scores = run();
+    at::Tensor error;
+    forecast::Forecaster(model, frames, compute)
+        .run(scores.starts, 2, [&](int64_t, const at::Tensor& state) {
+          error = state.cpu() - frames->sequences(scores.starts, Hours(6), 2, 1, at::kCPU)[0];
+        });
+    const auto expected = error.select(1, 0).square().mean(0).sqrt().to(at::kDouble);
+    EXPECT_TRUE(scores.models[0].error_maps[0].allclose(expected, 1e-4, 1e-3));
+    if (change < 2) continue;
+    EXPECT_EQ(scores.models[0].diverged_starts, 2);
+    EXPECT_THAT(scores.models[0].first_divergence, HasSubstr("in 2t after 6 hours"));
+  }
+}
+
+}  // namespace
+}  // namespace australis::score
