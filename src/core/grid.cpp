@@ -2,12 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace australis {
 
 at::Tensor Window::of(const at::Tensor& fields) const {
   return fields.narrow(-2, row, rows).narrow(-1, column, columns);
+}
+
+Window Window::overlap(const Window& other) const {
+  const int64_t top = std::max(row, other.row);
+  const int64_t left = std::max(column, other.column);
+  return {top, left, std::max(std::min(row + rows, other.row + other.rows), top) - top,
+          std::max(std::min(column + columns, other.column + other.columns), left) - left};
 }
 
 Grid Grid::regular(const Box& box, double spacing) {

@@ -4,7 +4,6 @@
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
-#include "australis/forecast/check.h"
 #include "forecast/batch_writer.h"
 
 namespace australis::forecast {
@@ -29,10 +28,13 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
                                                    const ForecastOptions& options) {
   if (options.steps < 1)
     fail<ConfigError>("forecast.steps: expected at least 1, but found {}.", options.steps);
-  const auto& dataset = forecaster.frames().dataset();
-  const auto all_starts =
-      forecaster.frames().usable_starts(options.period, {.step = forecaster.step()});
-  const auto attributes = describe(forecaster.model(), options.attributes);
+  auto& frames = forecaster.frames();
+  const auto& boundary = frames.boundary();
+  const auto interior = boundary.interior(frames.dataset().grid());
+  const auto grid = frames.dataset().grid().crop(interior);
+  const auto all_starts = frames.forecast_starts(options.period, forecaster.step(), options.steps);
+  auto attributes = describe(forecaster.model(), options.attributes);
+  attributes["boundary"] = boundary.description();
   const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
 
   std::vector<std::filesystem::path> paths;
@@ -47,20 +49,24 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
       for (int64_t step = 1; step <= options.steps; ++step)
         times.push_back(start + step * forecaster.step());
       paths.push_back(options.folder / (to_string(start) + ".nc"));
-      files.push_back({paths.back(), {dataset.grid(), dataset.layout(), start, times, attributes}});
+      if (boundary.driver)
+        attributes["boundary_run"] =
+            to_string(*boundary.run_for(start, forecaster.step(), options.steps));
+      files.push_back(
+          {paths.back(),
+           {grid, forecaster.layout(), start, times, attributes, frames.dataset().accumulation()}});
     }
     writer.open(std::move(files));
     forecaster.run(starts, options.steps, [&](int64_t step, const at::Tensor& states) {
       if (options.check) {
-        if (const auto fault = find_unphysical(states, dataset.layout(), dataset.grid(), starts,
-                                               step * forecaster.step())) {
+        if (const auto fault = forecaster.find_divergence(states, starts, step, options.steps)) {
           fail(
               "The model diverged: {}. Use fewer steps or a boundary; for untrained weights, set "
               "forecast.check: false.",
               *fault);
         }
       }
-      writer.append(states);
+      writer.append(interior.of(states).contiguous());
       progress.advance(std::ssize(starts));
     });
   }

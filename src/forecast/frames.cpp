@@ -42,12 +42,30 @@ std::vector<std::string> find_flaws(const at::Tensor& states, std::span<const Ti
   return flaws;
 }
 
+void check_driver(const Boundary& boundary, const data::Dataset& dataset) {
+  const auto& grid = boundary.driver->grid();
+  if (grid != dataset.grid() ||
+      boundary.driver->layout().channels() != dataset.layout().channels()) {
+    fail(
+        "boundary.driver: expected the data's variables and levels on {}, but found {} channels on "
+        "{}. Open the driver with the data's grid and layout.",
+        to_string(dataset.grid()), boundary.driver->layout().size(), to_string(grid));
+  }
+}
+
 }  // namespace
 
-Frames::Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes)
+Frames::Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes, Boundary boundary)
     : dataset_(std::move(dataset)),
+      boundary_(std::move(boundary)),
+      region_(boundary_.region(*dataset_)),
       state_bytes_(dataset_->layout().size() * dataset_->grid().rows() *
                    dataset_->grid().columns() * int64_t{sizeof(float)}) {
+  if (boundary_.driver) check_driver(boundary_, *dataset_);
+  if (region_ != dataset_->region()) {
+    spdlog::info("The data ends at the region, so the ring lies inside it and leaves {}.",
+                 to_string(dataset_->grid().crop(region_)));
+  }
   set_capacity(cache_bytes);
 }
 
@@ -179,6 +197,46 @@ at::Tensor Frames::sequences(std::span<const Time> starts, Hours step, int64_t f
     if (const auto text = flaw(time); !text.empty()) fail("Cannot use the data: it has {}.", text);
   }
   return ops::stack_on(device, states).unflatten(0, {count, std::ssize(starts)});
+}
+
+std::vector<Time> Frames::forecast_starts(const Period& period, Hours step, int64_t steps) {
+  auto starts =
+      usable_starts(period, {.step = step, .steps_after = boundary_.future_analyses() ? steps : 0});
+  if (!boundary_.driver) return starts;
+  const auto undriven =
+      std::erase_if(starts, [&](Time start) { return !boundary_.run_for(start, step, steps); });
+  if (starts.empty()) {
+    const auto& runs = boundary_.driver->starts();
+    fail(
+        "boundary.driver: no start in {} has a run, from that time or the day before it, with "
+        "data every {} hours to {} hours after the start. The driver holds {} runs{}. Lower "
+        "forecast.steps, change forecast.period, or add files.",
+        to_string(period), step.count(), steps * step.count(), runs.size(),
+        runs.empty() ? "" : ", from " + to_string(Period{runs.front(), runs.back()}));
+  }
+  if (undriven > 0) {
+    spdlog::warn("Skipping {} starts in {}: boundary.driver has no run that covers them.", undriven,
+                 to_string(period));
+  }
+  return starts;
+}
+
+at::Tensor Frames::driver_states(std::span<const Time> starts, Hours step, int64_t number,
+                                 int64_t steps, at::Device device) {
+  if (!boundary_.driver) return sequences(starts, step, number, 1, device)[0];
+  std::vector<at::Tensor> states;
+  for (const Time start : starts) {
+    const auto run = boundary_.run_for(start, step, steps);
+    if (!run) fail("boundary.driver has no run that covers the start {}.", to_string(start));
+    const std::vector times{start + number * step};
+    const auto state = boundary_.driver->read(*run, times);
+    if (const auto flaw = find_flaws(state, times, dataset_->layout())[0]; !flaw.empty()) {
+      fail("boundary.driver: the run from {} has {}. Fetch it again, or remove it.",
+           to_string(*run), flaw);
+    }
+    states.push_back(state[0]);
+  }
+  return ops::stack_on(device, states);
 }
 
 }  // namespace australis::forecast

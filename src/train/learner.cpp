@@ -32,7 +32,7 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
       optimiser_(*model.adapter, device_, options.weight_decay, options.clip_norm),
       network_(with_adapter(model, optimiser_.adapter()), frames_->dataset().grid(),
                frames_->dataset().layout(), frames_->dataset().statics(), compute),
-      objective_(network_, frames_->dataset(), options, device_) {
+      objective_(network_, frames_->dataset(), options, device_, frames_->boundary()) {
   training_pass_ = ops::replayed(
       [this](const TensorList& in) -> TensorList {
         const at::AutoGradMode record(true);

@@ -52,11 +52,13 @@ Tensor cell_weights(const Grid& grid, const Window& region) {
 }  // namespace
 
 Objective::Objective(const model::Network& network, const data::Dataset& dataset,
-                     const TrainOptions& options, at::Device device)
+                     const TrainOptions& options, at::Device device,
+                     const forecast::Boundary& boundary)
     : network_(network),
       loss_steps_(options.loss_steps),
       channel_weights_(channel_weights(dataset.layout(), options.variable_weights).to(device)),
-      cell_weights_(cell_weights(dataset.grid(), dataset.region()).to(device)) {}
+      cell_weights_(cell_weights(dataset.grid(), boundary.region(dataset)).to(device)),
+      ring_shares_(boundary.shares(dataset.grid(), device)) {}
 
 Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
                              const Tensor& sample_weights, Recomputation recomputation) const {
@@ -76,13 +78,15 @@ Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
     const ops::TensorList inputs{previous, current, time_codes[step]};
     return (step < recomputation.steps ? ops::recompute(once, inputs) : once(inputs))[0];
   };
+  const auto truth = [&](int64_t step) {
+    return normaliser.normalise(states[model::kHistory + step - 1]);
+  };
   ops::TensorList losses;
   forecast::roll_out(advance, normaliser.normalise(states.narrow(0, 0, model::kHistory)), steps,
-                     [&](int64_t step, const Tensor& state) {
+                     {ring_shares_, truth}, [&](int64_t step, const Tensor& state) {
                        if (step < first_counted) return;
-                       const auto truth = normaliser.normalise(states[model::kHistory + step - 1]);
-                       losses.push_back(ops::absolute_error(as_fields(state), as_fields(truth),
-                                                            field_weights, cell_weights_));
+                       losses.push_back(ops::absolute_error(
+                           as_fields(state), as_fields(truth(step)), field_weights, cell_weights_));
                      });
   return at::stack(losses).sum();
 }

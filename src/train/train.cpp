@@ -13,13 +13,14 @@
 namespace australis::train {
 namespace {
 
-void record_provenance(model::Model& model, const data::Dataset& dataset,
+void record_provenance(model::Model& model, const forecast::Frames& frames,
                        const TrainOptions& options) {
   if (!model.adapter)
     fail("train: expected a model with an adapter. Give it one with new_adapter.");
   auto& made = model.adapter->provenance;
-  made.region = dataset.grid().crop(dataset.region()).box();
-  made.layout = dataset.layout();
+  made.region = frames.dataset().grid().crop(frames.region()).box();
+  made.layout = frames.dataset().layout();
+  made.boundary_width = frames.boundary().width;
   made.training_data = options.data_description;
   made.training_periods.push_back(options.period);
   if (options.validation) made.training_periods.push_back(*options.validation);
@@ -31,7 +32,7 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
                   const ops::Compute& compute, const TrainOptions& options) {
   frames->fit_cache_to(compute.device);
   const Samples samples(*frames, model.preset.step, options);
-  record_provenance(model, frames->dataset(), options);
+  record_provenance(model, *frames, options);
   Learner learner(model, frames, compute, options);
   const int64_t total = samples.total_steps();
   const int64_t warmup = options.warmup_steps.value_or(total / 20);

@@ -28,6 +28,8 @@ struct Window {
 
   /// A view of the window in the last two axes.
   at::Tensor of(const at::Tensor& fields) const;
+  /// The cells in both, which may be none.
+  Window overlap(const Window& other) const;
   bool operator==(const Window&) const = default;
 };
 

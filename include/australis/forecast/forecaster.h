@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "australis/forecast/frames.h"
 #include "australis/model/model.h"
@@ -10,13 +12,14 @@
 
 namespace australis::forecast {
 
-/// A model made ready for one grid and device.
+/// A model made ready for one grid and device, within the boundary of its Frames.
 class Forecaster {
  public:
   /// Called after each step, counted from 1, with physical float32 (starts, channels, rows,
-  /// columns) on the model's device. The tensor is the receiver's to keep.
+  /// columns) on the whole grid and the model's device. The tensor is the receiver's to keep.
   using Receiver = std::function<void(int64_t step, const at::Tensor& state)>;
 
+  /// Refuses an adapter that needs a boundary or a variable which `frames` lack.
   Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
              const ops::Compute& compute);
   ~Forecaster();
@@ -25,11 +28,17 @@ class Forecaster {
   Frames& frames() const;
   at::Device device() const;
   Hours step() const;
+  /// The data's, less any variable that the model lacks, as a base model lacks `tp`.
+  const Layout& layout() const;
   /// The number of starts that `run` handles best, given the device and its memory.
   int64_t batch_size() const;
 
   /// Rolls out one batch of starts.
   void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);
+
+  /// Says where `states`, as `run` gave them after `step` of `steps`, have diverged.
+  std::optional<std::string> find_divergence(const at::Tensor& states, std::span<const Time> starts,
+                                             int64_t step, int64_t steps) const;
 
  private:
   struct State;

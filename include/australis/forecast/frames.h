@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include "australis/data/dataset.h"
+#include "australis/forecast/boundary.h"
 
 namespace australis::forecast {
 
@@ -19,15 +19,20 @@ struct SampleSpan {
   bool within_period = false;
 };
 
-/// A Dataset behind a cache of bounded size. Any thread may call it.
+/// What models are fed: a Dataset behind a cache of bounded size, and the boundary that every model
+/// on it gets. Any thread may call it.
 class Frames {
  public:
-  explicit Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes = 256 << 20);
+  explicit Frames(std::shared_ptr<const data::Dataset> dataset, int64_t cache_bytes = 256 << 20,
+                  Boundary boundary = {});
 
   /// A GPU outruns any reader, so for one the cache grows to a third of the free memory.
   void fit_cache_to(at::Device device);
 
   const data::Dataset& dataset() const { return *dataset_; }
+  const Boundary& boundary() const { return boundary_; }
+  /// Boundary::region: the cells that losses and scores cover.
+  Window region() const { return region_; }
 
   /// The starts in `period`, on multiples of 6 hours, whose states are all there and complete.
   /// Logs what spoils the others, and fails if none is left.
@@ -38,6 +43,13 @@ class Frames {
   at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
                        at::Device device);
 
+  /// As usable_starts, for forecasts: the ring's driver must have all their steps.
+  std::vector<Time> forecast_starts(const Period& period, Hours step, int64_t steps);
+  /// Physical (starts, channels, rows, columns): the driver's states after step `number` of
+  /// `steps`.
+  at::Tensor driver_states(std::span<const Time> starts, Hours step, int64_t number, int64_t steps,
+                           at::Device device);
+
  private:
   /// One (channels, rows, columns) tensor a time, from the cache or else read.
   std::vector<at::Tensor> frames(std::span<const Time> times);
@@ -45,6 +57,8 @@ class Frames {
   void set_capacity(int64_t bytes);
 
   std::shared_ptr<const data::Dataset> dataset_;
+  Boundary boundary_;
+  Window region_;
   int64_t state_bytes_;
   int64_t capacity_ = 0;  ///< In states.
   std::mutex mutex_;

@@ -12,10 +12,12 @@ struct Recomputation {
 };
 
 /// Aurora's loss: the weighted mean absolute error of a roll-out, on normalised values.
+/// The true states drive any boundary ring.
 class Objective {
  public:
   Objective(const model::Network& network, const data::Dataset& dataset,
-            const TrainOptions& options, at::Device device);
+            const TrainOptions& options, at::Device device,
+            const forecast::Boundary& boundary = {});
 
   /// The sum of each sample's loss times its weight. `states` is physical (2 + steps, batch,
   /// channels, rows, columns), and `time_codes` (steps, batch, width).
@@ -27,6 +29,7 @@ class Objective {
   LossSteps loss_steps_;
   at::Tensor channel_weights_;
   at::Tensor cell_weights_;
+  at::Tensor ring_shares_;
 };
 
 }  // namespace australis::train
