@@ -3,7 +3,7 @@
 #include "australis/core/error.h"
 #include "australis/data/dataset_file.h"
 #include "australis/data/forecast_file.h"
-#include "data/netcdf_writer.h"
+#include "data/netcdf/netcdf_writer.h"
 
 namespace australis::data {
 

@@ -4,7 +4,7 @@
 #include "australis/core/files.h"
 #include "australis/data/dataset_file.h"
 #include "australis/data/simulated.h"
-#include "data/netcdf_library.h"
+#include "data/netcdf/netcdf_library.h"
 #include "support/support.h"
 
 namespace australis::data {

@@ -1,4 +1,4 @@
-#include "data/netcdf_writer.h"
+#include "data/netcdf/netcdf_writer.h"
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
@@ -190,7 +190,7 @@ void NetcdfWriter::append(const at::Tensor& states) {
       channel += depth;
     }
   }
-  in_parallel(values.size(0) * std::ssize(chunks), [&](int64_t index) {
+  on_all_cores(values.size(0) * std::ssize(chunks), [&](int64_t index) {
     const int64_t step = index / std::ssize(chunks);
     const auto& chunk = chunks[index % chunks.size()];
     const auto stream = shuffle_and_deflate(

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "australis/data/forecast_file.h"
-#include "data/netcdf_library.h"
+#include "data/netcdf/netcdf_library.h"
 
 namespace australis::data {
 

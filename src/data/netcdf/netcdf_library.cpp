@@ -1,4 +1,4 @@
-#include "data/netcdf_library.h"
+#include "data/netcdf/netcdf_library.h"
 
 #include <netcdf.h>
 

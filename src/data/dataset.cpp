@@ -1,0 +1,112 @@
+#include "australis/data/dataset.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "australis/core/error.h"
+#include "australis/data/forecasts.h"
+#include "data/selection.h"
+
+namespace australis::data {
+namespace {
+
+std::vector<Stamp> stamps_of(Time start, std::span<const Time> times) {
+  std::vector<Stamp> stamps;
+  stamps.reserve(times.size());
+  for (const Time time : times) stamps.push_back({start, time});
+  return stamps;
+}
+
+at::Tensor read_statics(const Collection& statics) {
+  auto fields = statics.read(std::array{Stamp{kNoTime, kNoTime}})[0];
+  for (int64_t i = 0; i < fields.size(0); ++i) {
+    const auto gaps = fields[i].isnan().sum().item<int64_t>();
+    if (gaps == 0) continue;
+    const Field& field = *statics.series()[i].parts.front().field;
+    fail(
+        "The static field '{}' in {} is missing at {} cells. Name a complete file with "
+        "data.statics.",
+        field.name, field.file, gaps);
+  }
+  return fields;
+}
+
+class FileDataset final : public Dataset {
+ public:
+  explicit FileDataset(const DataOptions& options)
+      : layout_(options.layout),
+        accumulation_(options.accumulation),
+        selection_(select(options, Lookup::by_valid_time)),
+        statics_(read_statics(selection_.statics)) {
+    for (const auto& stamp : selection_.stamps) times_.push_back(stamp.valid);
+  }
+
+  const Grid& grid() const override { return selection_.channels.grid(); }
+  Window region() const override { return selection_.region; }
+  const Layout& layout() const override { return layout_; }
+  const std::vector<Time>& times() const override { return times_; }
+  at::Tensor statics() const override { return statics_.clone(); }
+  Hours accumulation() const override { return accumulation_; }
+
+  at::Tensor read(std::span<const Time> times) const override {
+    return selection_.channels.read(stamps_of(kNoTime, times));
+  }
+  int64_t stored_bytes(std::span<const Time> times) const override {
+    return selection_.channels.stored_bytes(stamps_of(kNoTime, times));
+  }
+
+ private:
+  Layout layout_;
+  Hours accumulation_;
+  Selection selection_;
+  at::Tensor statics_;
+  std::vector<Time> times_;
+};
+
+class FileForecasts final : public Forecasts {
+ public:
+  explicit FileForecasts(const DataOptions& options)
+      : layout_(options.layout), selection_(select(options, Lookup::by_start_and_valid_time)) {
+    for (const auto& stamp : selection_.stamps) {
+      if (starts_.empty() || starts_.back() != stamp.start) starts_.push_back(stamp.start);
+    }
+  }
+
+  const Grid& grid() const override { return selection_.channels.grid(); }
+  const Layout& layout() const override { return layout_; }
+  const std::vector<Time>& starts() const override { return starts_; }
+
+  std::vector<Time> times(Time start) const override {
+    std::vector<Time> valid;
+    for (const auto& stamp :
+         std::ranges::equal_range(selection_.stamps, start, {}, &Stamp::start)) {
+      valid.push_back(stamp.valid);
+    }
+    return valid;
+  }
+
+  at::Tensor read(Time start, std::span<const Time> times) const override {
+    return selection_.channels.read(stamps_of(start, times));
+  }
+  int64_t stored_bytes(Time start, std::span<const Time> times) const override {
+    return selection_.channels.stored_bytes(stamps_of(start, times));
+  }
+
+ private:
+  Layout layout_;
+  Selection selection_;
+  std::vector<Time> starts_;
+};
+
+}  // namespace
+
+std::shared_ptr<Dataset> open_dataset(const DataOptions& options) {
+  return std::make_shared<FileDataset>(options);
+}
+
+std::shared_ptr<Forecasts> open_forecasts(const DataOptions& options) {
+  return std::make_shared<FileForecasts>(options);
+}
+
+}  // namespace australis::data

@@ -1,0 +1,75 @@
+#include "data/planes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "australis/core/error.h"
+
+namespace australis::data {
+
+bool all_within(std::span<const float> values, Range range) {
+  const auto low = static_cast<float>(range.low);
+  const auto high = static_cast<float>(range.high);
+  const float* data = values.data();
+  int inside = -1;
+#pragma omp simd reduction(& : inside)
+  for (size_t i = 0; i < values.size(); ++i) inside &= -int{data[i] >= low} & -int{data[i] <= high};
+  return inside != 0;
+}
+
+void standardise(const Copy& copy) {
+  constexpr float kHuge = 1e15;
+  const double scale = copy.part->conversion.scale;
+  const double offset = copy.part->conversion.offset;
+  float* values = copy.values.data();
+#pragma omp simd
+  for (size_t i = 0; i < copy.values.size(); ++i) {
+    const auto converted = static_cast<float>(values[i] * scale + offset);
+    values[i] = std::abs(values[i]) < kHuge ? converted : NAN;
+  }
+}
+
+void merge(const Copy& first, const Copy& second, const Series& series, const Stamp& stamp) {
+  float low = INFINITY;
+  float high = -INFINITY;
+  float difference = 0;
+  for (size_t i = 0; i < first.values.size(); ++i) {
+    float& value = first.values[i];
+    if (std::isnan(value)) value = second.values[i];
+    // With a NaN as their second argument, these return their first.
+    difference = std::max(difference, std::abs(value - second.values[i]));
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  const auto step = [](const Part& part) { return part.field->resolution * part.conversion.scale; };
+  // The last two terms allow for GRIB's packing, and for float32.
+  const double allowed = step(*first.part) + step(*second.part) + 2e-3 * (high - low) +
+                         1e-5 * std::max(std::abs(low), std::abs(high));
+  if (difference == 0 || difference <= allowed) return;
+  const Field& one = *first.part->field;
+  const Field& other = *second.part->field;
+  fail(
+      "'{}' in {} and '{}' in {} disagree about {} at {}, by up to {:.4g} {}. Keep only one of "
+      "them.",
+      one.name, one.file, other.name, other.file, series.name(), to_string(stamp), difference,
+      series.variable->units);
+}
+
+std::optional<std::string> find_impossible(const Copy& copy, const Series& series,
+                                           const Stamp& stamp, const Grid& grid) {
+  const auto range = physical_bounds(series.variable->name, series.level);
+  const auto found = std::ranges::find_if(copy.values, [&](float value) {
+    return value < static_cast<float>(range.low) || value > static_cast<float>(range.high);
+  });
+  if (found == copy.values.end()) return std::nullopt;
+  const int64_t cell = found - copy.values.begin();
+  const Field& field = *copy.part->field;
+  return fmt::format(
+      "{} holds impossible values: {} is {:.6g} {} at {}, latitude {:g}, longitude {:g}, but must "
+      "lie between {:.6g} and {:.6g}. Check the units ('{}') and the fill value of '{}'.",
+      field.file, series.name(), *found, series.variable->units, to_string(stamp),
+      grid.latitudes[cell / grid.columns()], grid.longitudes[cell % grid.columns()], range.low,
+      range.high, field.units, field.name);
+}
+
+}  // namespace australis::data

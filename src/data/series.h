@@ -1,0 +1,83 @@
+#pragma once
+
+#include <compare>
+
+#include "data/names.h"
+
+namespace australis::data {
+
+/// What a state is looked up by. Analyses have kNoTime for their start.
+struct Stamp {
+  Time start;
+  Time valid;
+
+  auto operator<=>(const Stamp&) const = default;
+};
+
+std::string to_string(const Stamp& stamp);
+
+/// One level of a field.
+struct Part {
+  std::shared_ptr<const Field> field;
+  int64_t level;
+  Conversion conversion;
+};
+
+struct Entry {
+  Stamp stamp;
+  Time since;  ///< When its accumulation began; the valid time for other variables.
+  int64_t part;
+  int64_t position;
+};
+
+/// A value is the sum of its terms. Each has one copy for each record that holds it.
+struct Term {
+  float sign;
+  std::span<const Entry> copies;
+};
+
+/// One channel, across all the files.
+struct Series {
+  const Variable* variable;
+  double level;  ///< hPa; 0 at the surface.
+  std::vector<Part> parts;
+  /// By stamp, then by `since`. Channels of the same files share them.
+  std::shared_ptr<const std::vector<Entry>> entries;
+  Hours accumulation{0};
+  bool from_forecasts = false;  ///< It stands in for analyses, which the files lack.
+
+  /// None if it has no value at that stamp.
+  std::vector<Term> terms(const Stamp& stamp) const;
+  /// Ascending: all at which it has a value.
+  std::vector<Stamp> stamps() const;
+  std::string name() const;
+};
+
+enum class Lookup {
+  by_valid_time,
+  by_start_and_valid_time,
+  as_stored,  ///< As the last, without summing precipitation or dropping what has no time.
+};
+
+class SeriesBuilder {
+ public:
+  SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation)
+      : lookup_(lookup), member_(member), accumulation_(accumulation) {}
+
+  /// Without parts if no source holds the channel. Throws for a source that is refused.
+  Series build(const std::vector<Source>& sources, const Variable& variable, double level);
+
+ private:
+  std::vector<Entry> entries_of(Series& series) const;
+  std::optional<int64_t> choose_member(const Series& series) const;
+
+  Lookup lookup_;
+  std::optional<int64_t> member_;
+  Hours accumulation_;
+  std::map<std::vector<const void*>, Series> built_;  // By their parts' records.
+};
+
+/// Throws the field's refusal, if it has one.
+void require_readable(const Field& field);
+
+}  // namespace australis::data
