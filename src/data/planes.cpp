@@ -11,10 +11,10 @@ bool all_within(std::span<const float> values, Range range) {
   const auto low = static_cast<float>(range.low);
   const auto high = static_cast<float>(range.high);
   const float* data = values.data();
-  int inside = -1;
-#pragma omp simd reduction(& : inside)
-  for (size_t i = 0; i < values.size(); ++i) inside &= -int{data[i] >= low} & -int{data[i] <= high};
-  return inside != 0;
+  uint32_t inside = 0;
+#pragma omp simd reduction(+ : inside)
+  for (size_t i = 0; i < values.size(); ++i) inside += int{data[i] >= low} & int{data[i] <= high};
+  return inside == values.size();
 }
 
 void standardise(const Copy& copy) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "australis/data/dataset.h"
+
 namespace australis::data {
 namespace {
 
@@ -148,7 +150,7 @@ std::optional<Bytes> ZarrArray::decode(const Need& need) const try {
 Block ZarrArray::fetch(const Need& need) const {
   const auto bytes = decode(need);
   if (!bytes) {
-    fail(
+    fail<MissingChunk>(
         "The chunk {} of {} is missing. Copy the store again, or choose times that it holds. If "
         "the "
         "chunk was left out for holding only the fill value, write it with write_empty_chunks.",
