@@ -18,9 +18,14 @@ ParsedTime parse(std::string_view text) {
   static const std::regex form(
       R"(\s*(\d{4})[-/.](\d\d?)[-/.](\d\d?))"
       R"((?:[Tt ]\s*(\d\d?)(?::(\d\d)(?::(\d\d)(?:\.0+)?)?)?)?\s*(?:Z|z|UTC|\+00:?00)?\s*)");
+  static const std::regex compact(
+      R"(\s*((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)?(\d\d)?)?Z?\s*)");
   constexpr size_t kLongest = 64;  // std::regex recurses once a character.
   std::match_results<std::string_view::const_iterator> match;
-  if (text.size() > kLongest || !std::regex_match(text.begin(), text.end(), match, form)) {
+  const auto fits = [&](const std::regex& spelling) {
+    return std::regex_match(text.begin(), text.end(), match, spelling);
+  };
+  if (text.size() > kLongest || !(fits(form) || fits(compact))) {
     fail<ConfigError>(
         "Expected a UTC date with the year first, such as 2022-01-31 or 2022-01-31T18, but found "
         "'{}'.",

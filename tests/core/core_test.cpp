@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 using testing::FailsWith;
 
 TEST(Time, ReadsYearFirstSpellingsAlike) {
-  for (const auto* text : {"2022-03-01T06", "2022/3/1 6:00", "2022-03-01T06:00:00Z"}) {
+  for (const auto* text :
+       {"2022-03-01T06", "2022/3/1 6:00", "2022-03-01T06:00:00Z", "2022030106"}) {
     EXPECT_EQ(parse_time(text).time_since_epoch().count(), 1646114400) << text;
   }
   EXPECT_EQ(to_string(parse_time("1950-01-01T18")), "1950-01-01T18");
@@ -25,6 +26,7 @@ TEST(Time, RefusesAmbiguousAndImpossibleDates) {
   EXPECT_THAT([] { parse_time("01/02/2022"); }, FailsWith("year first", "01/02/2022"));
   EXPECT_THAT([] { parse_time("2022-01-01T06:00+02:00"); }, FailsWith("UTC"));
   EXPECT_THAT([] { parse_time("2022-02-30"); }, FailsWith("calendar"));
+  EXPECT_THAT([] { parse_time("20102011"); }, FailsWith("calendar"));
   EXPECT_THAT([] { parse_period("2022-02-01", "2022-01-01"); }, FailsWith("ends before"));
 }
 
