@@ -7,7 +7,17 @@ namespace australis::cli {
 std::span<const Command> commands() {
   // In the order of `australis --help`.
   static const std::vector<Command> all{
+      // clang-format off
+      demo_command(),
       init_command(),
+      check_command(),
+      inspect_command(),
+      train_command(),
+      forecast_command(),
+      score_command(),
+      merge_command(),
+      completion_command(),
+      // clang-format on
   };
   return all;
 }

@@ -42,7 +42,15 @@ struct Command {
 };
 
 /// Each is defined in its own file under commands/, and listed in command.cpp.
+Command demo_command();
 Command init_command();
+Command check_command();
+Command inspect_command();
+Command train_command();
+Command forecast_command();
+Command score_command();
+Command merge_command();
+Command completion_command();
 
 std::span<const Command> commands();
 

@@ -13,7 +13,7 @@ namespace australis::cli {
 struct ModelConfig {
   std::string preset = "small";
   std::filesystem::path checkpoint;  ///< `random`, a file, or empty for the published one.
-  std::optional<bool> wrap_longitude;
+  bool wrap_longitude = true;
 };
 
 /// A whole configuration, as the library's option structs.
@@ -28,7 +28,7 @@ struct Config {
 
   data::DataOptions data;
   std::string source;
-  double cache_gib = 0;
+  double cache_gib = 0.25;
 
   model::LoraOptions lora;
 

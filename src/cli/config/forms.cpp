@@ -165,7 +165,7 @@ Form<std::string> pattern() {
             if (value.text.find("://") != std::string::npos) return value.text;
             const auto [folder, rest] = split_path(value);
             // Only what the user wrote is a pattern, not the name of the folder around it.
-            if (rest.find_first_of("*?[") == std::string::npos) return join(folder, rest).string();
+            if (rest.find_first_of("*?[{") == std::string::npos) return join(folder, rest).string();
             return join(escape_for_glob(folder.string()), rest).string();
           },
           to_yaml};
@@ -193,6 +193,7 @@ Form<Period> period() {
 Form<Box> region() {
   const auto edges = record<Box>(declare_edges);
   return {[edges](const Value& value) {
+            if (value.kind == Value::Kind::scalar) return data::named_region(value.text);
             const auto box = edges.read(value);
             if (box.north <= box.south) {
               value.refuse(fmt::format(

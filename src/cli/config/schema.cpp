@@ -1,4 +1,6 @@
 // Every key of a configuration. docs/configuration.md holds `australis init --keys`.
+#include <ranges>
+
 #include "australis/core/variables.h"
 #include "australis/model/preset.h"
 #include "cli/config/config.h"
@@ -7,6 +9,12 @@ namespace australis::cli {
 namespace {
 
 constexpr int64_t kMostSteps = 10'000;
+
+Form<std::string> preset_name() {
+  std::vector<std::string> names;
+  for (const auto& preset : model::presets()) names.push_back(preset.name);
+  return form::one_of(names);
+}
 
 Form<std::vector<int>> levels() {
   const Form<int> level{
@@ -79,14 +87,13 @@ void declare_run_keys(Keys& keys, Config& config) {
 }
 
 void declare_model_keys(Keys& keys, ModelConfig& model) {
-  keys.add("model.preset", model.preset, form::text(),
+  keys.add("model.preset", model.preset, preset_name(),
            "`tiny`, `small`, `large`, `large-finetuned`, `large-12h` or `large-0.1`.");
   keys.add("model.checkpoint", model.checkpoint, form::path({"random"}),
            "A `.ckpt` or `.safetensors` file, or `random` for untrained weights drawn from `seed`. "
            "Default: the preset's published file, downloaded once.");
   keys.add("model.wrap_longitude", model.wrap_longitude, form::flag(),
-           "Whether attention joins the east and west edges, as Python Aurora's does. Default: as "
-           "the adapter was trained, or else `true`.");
+           "Whether attention joins the east and west edges, as Python Aurora's does.");
 }
 
 void declare_data_keys(Keys& keys, Config& config) {
@@ -109,8 +116,9 @@ void declare_data_keys(Keys& keys, Config& config) {
   keys.add("data.rename", data.rename, form::map_of(form::variable_name()),
            "From a name in the files to ours, as in `{TEMP2: 2t}`.");
   keys.add("data.member", data.member, form::integer(0), "The member to read from ensemble files.");
-  keys.add("data.cache_gib", config.cache_gib, form::number(0, 1e6),
-           "Memory for states that were already read. 0 takes a share of what is free.");
+  keys.add(
+      "data.cache_gib", config.cache_gib, form::number(0, 1e6),
+      "Memory for states that were already read. With a GPU, it grows to a third of what is free.");
 }
 
 void declare_lora_keys(Keys& keys, model::LoraOptions& lora) {
@@ -178,6 +186,17 @@ void declare_score_keys(Keys& keys, Config& config) {
            "What the fine-tuned model is compared with.");
 }
 
+// Adapters and forecasts are passed on to others, so this leaves out the user's folders.
+std::string describe_data(const Config& config) {
+  constexpr size_t kNamed = 3;
+  std::vector<std::string> names;
+  for (const auto& file : config.data.files | std::views::take(kNamed)) {
+    names.push_back(std::filesystem::path(file.substr(0, file.find('?'))).filename());
+  }
+  return fmt::format("{}{}{}{}", config.source, config.source.empty() ? "" : ": ",
+                     fmt::join(names, ", "), config.data.files.size() > kNamed ? " and more" : "");
+}
+
 }  // namespace
 
 void declare_keys(Keys& keys, Config& config) {
@@ -191,8 +210,12 @@ void declare_keys(Keys& keys, Config& config) {
 }
 
 void resolve(Config& config) {
+  const auto& preset = model::preset(config.model.preset);
+  config.data.patch = preset.patch;
+  config.data.accumulation = preset.step;
   config.train.seed = config.seed;
   config.train.output_dir = config.output_dir;
+  config.train.data_description = describe_data(config);
   config.forecast.folder = config.output_dir / "forecasts";
   if (config.adapter.empty()) config.adapter = config.output_dir / "adapter";
 

@@ -1,0 +1,143 @@
+#include "australis/core/memory.h"
+#include "australis/core/progress.h"
+#include "cli/command.h"
+#include "cli/inputs.h"
+
+namespace australis::cli {
+namespace {
+
+/// Prints a line for each thing checked, and goes on after a fault, so that one run shows them all.
+class Checklist {
+ public:
+  void item(std::string_view name, const std::function<std::string()>& check) {
+    std::string finding;
+    try {
+      finding = check();
+    } catch (const Error& error) {
+      wrong_config_ |= dynamic_cast<const ConfigError*>(&error) != nullptr;
+      faults_.emplace_back(error.what());
+      finding = "FAILED";
+    }
+    fmt::print("{:<10}{}\n", name, finding);
+    std::fflush(stdout);
+  }
+
+  void finish() const {
+    if (faults_.empty()) return fmt::print("No fault found.\n");
+    if (wrong_config_) fail<ConfigError>("{}", fmt::join(faults_, "\n"));
+    fail("{}", fmt::join(faults_, "\n"));
+  }
+
+ private:
+  std::vector<std::string> faults_;
+  bool wrong_config_ = false;
+};
+
+std::string gibibytes(int64_t bytes) {
+  return fmt::format("{:.2f} GiB", static_cast<double>(bytes) / kGibibyte);
+}
+
+std::string describe_data(const data::Dataset& dataset) {
+  const auto& times = dataset.times();
+  return fmt::format("{}; {} fields at {} times, {}", to_string(dataset.grid()),
+                     dataset.layout().size(), times.size(),
+                     times.empty() ? "none" : to_string(Period{times.front(), times.back()}));
+}
+
+std::string check_weights(const Config& config, model::Model& model) {
+  const auto name = describe_checkpoint(config.model, config.seed);
+  if (!needs_download(config.model)) {
+    model = load_base(config.model, config.seed);
+    return fmt::format("{}, from {}", config.model.preset, name);
+  }
+  model = model::random_model(model::preset(config.model.preset), config.seed);
+  return name + " is not downloaded yet, so the times below are from random weights of its size";
+}
+
+std::string check_adapter(const Config& config, const Inputs& inputs) {
+  if (config.adapter == "none") return "none";
+  const bool to_come =
+      config.given.contains("train.period") && config.adapter == config.output_dir / "adapter";
+  if (to_come && !std::filesystem::exists(config.adapter)) return "not trained yet";
+  if (needs_download(config.model)) {
+    model::load_adapter(config.adapter);
+    return config.adapter.string() + " opens, and awaits its base";
+  }
+  auto tuned = inputs.model;
+  model::attach_adapter(tuned, config.adapter);
+  if (inputs.frames) warn_of_differences(tuned, inputs.frames->dataset());
+  return config.adapter.string() + " fits the base";
+}
+
+std::string check_training(const Config& config, const Inputs& inputs) {
+  auto model = inputs.model;
+  model.adapter = model::new_adapter(model, config.lora, config.seed);
+  int64_t trained = 0;
+  for (const auto& tensor : model.adapter->tensors()) trained += tensor.numel();
+  const auto plan = train::estimate(model, inputs.frames, inputs.compute, config.train);
+  return fmt::format(
+      "{} samples and {} for validation; {} parameters; {} steps; about {} of memory and {}",
+      plan.samples, plan.validation_samples, trained, plan.steps, gibibytes(plan.bytes),
+      describe_duration(plan.seconds));
+}
+
+// Times a second step, since the first one also packs weights and plans kernels.
+double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> starts) {
+  using Clock = std::chrono::steady_clock;
+  forecast::Forecaster forecaster(inputs.model, inputs.frames, inputs.compute);
+  const auto batch = starts.first(std::min<size_t>(forecaster.batch_size(), starts.size()));
+  std::vector<Clock::time_point> ends;
+  forecaster.run(batch, 2, [&](int64_t, const at::Tensor& state) {
+    state.cpu();
+    ends.push_back(Clock::now());
+  });
+  return std::chrono::duration<double>(ends[1] - ends[0]).count() / std::ssize(batch);
+}
+
+std::string check_forecasts(const Config& config, const Inputs& inputs) {
+  const auto& dataset = inputs.frames->dataset();
+  const auto starts =
+      inputs.frames->usable_starts(config.forecast.period, {.step = inputs.model.preset.step});
+  const int64_t states = std::ssize(starts) * config.forecast.steps;
+  const int64_t values = dataset.layout().size() * dataset.grid().rows() * dataset.grid().columns();
+  return fmt::format("{} starts of {} steps; {} of files before compression; about {}",
+                     starts.size(), config.forecast.steps, gibibytes(states * values * 4),
+                     describe_duration(states * seconds_per_sample_step(inputs, starts)));
+}
+
+void check(const Call& call) {
+  const auto config = load_config(call);
+  Inputs inputs{.compute = prepare_compute(config)};
+  Checklist list;
+  list.item("Device", [&] {
+    return fmt::format("{}; {} of memory free", to_string(inputs.compute),
+                       gibibytes(ops::available_memory(inputs.compute.device)));
+  });
+  list.item("Data", [&] {
+    inputs.frames = open_frames(config);
+    return describe_data(inputs.frames->dataset());
+  });
+  list.item("Weights", [&] { return check_weights(config, inputs.model); });
+  if (inputs.model.parameters.empty()) return list.finish();
+  list.item("Adapter", [&] { return check_adapter(config, inputs); });
+  if (inputs.frames && config.given.contains("train.period")) {
+    list.item("Train", [&] { return check_training(config, inputs); });
+  }
+  if (inputs.frames && config.given.contains("forecast.period")) {
+    list.item("Forecast", [&] { return check_forecasts(config, inputs); });
+  }
+  list.finish();
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Validate configuration, data and weights, and estimate memory and time",
+          .options = {kConfigOption},
+          .examples = {"australis check run.yaml",
+                       "australis check run.yaml train.rollout_steps=4 device=cpu"},
+          .run = check};
+}
+
+}  // namespace australis::cli

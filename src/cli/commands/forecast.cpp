@@ -1,0 +1,87 @@
+#include <spdlog/spdlog.h>
+
+#include "australis/data/forecast_file.h"
+#include "australis/weights/hash.h"
+#include "cli/command.h"
+#include "cli/commands/jobs.h"
+
+namespace australis::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The attribute that tells a rerun from another experiment.
+constexpr auto kExperiment = "experiment_id";
+
+std::string experiment_id(const data::Attributes& weights, const data::Dataset& dataset) {
+  auto text = weights.at("base_fingerprint") + to_string(dataset.grid());
+  if (weights.contains("adapter_sha256")) text += weights.at("adapter_sha256");
+  for (const auto& channel : dataset.layout().channels()) text += to_string(channel);
+  return weights::sha256(text).substr(0, 12);
+}
+
+std::string experiment_of(const fs::path& file) {
+  try {
+    const auto id = data::read_attributes(file)[kExperiment];
+    if (!id.empty() && id.find_first_not_of("0123456789abcdef") == std::string::npos) return id;
+  } catch (const Error& error) {
+    spdlog::debug("{}", error.what());
+  }
+  return "unknown";
+}
+
+// A rerun replaces its own files. Those from other weights, cells or fields are kept.
+void set_aside_other_experiments(const forecast::ForecastOptions& options,
+                                 const data::Dataset& dataset) {
+  std::map<fs::path, int64_t> moved;
+  for (const Time start : dataset.times()) {
+    const auto file = options.folder / (to_string(start) + ".nc");
+    if (!options.period.contains(start) || !fs::exists(file)) continue;
+    const auto id = experiment_of(file);
+    if (id == options.attributes.at(kExperiment)) continue;
+    const auto aside = options.folder.parent_path() / "earlier-forecasts" / id;
+    fs::create_directories(aside);
+    fs::rename(file, aside / file.filename());
+    ++moved[aside];
+  }
+  for (const auto& [aside, count] : moved) {
+    spdlog::warn("Moved {} forecasts from other weights, cells or fields to {}.", count,
+                 aside.string());
+  }
+}
+
+void execute(const Call& call) {
+  const auto config = load_config(call);
+  config.require("data.files");
+  config.require("forecast.period");
+  prepare_compute(config);
+  run_forecast(config, OutputFolder(config.output_dir));
+}
+
+}  // namespace
+
+void run_forecast(const Config& config, const OutputFolder& folder) {
+  const auto [compute, model, frames] = load_inputs(config, AdapterChoice::saved);
+  const auto facts = describe_weights(config, model, AdapterChoice::saved);
+  folder.record("forecast", config, facts);
+  auto options = config.forecast;
+  options.attributes.insert(facts.begin(), facts.end());
+  options.attributes[kExperiment] = experiment_id(options.attributes, frames->dataset());
+  forecast::Forecaster forecaster(model, frames, compute);
+  set_aside_other_experiments(options, frames->dataset());
+  const auto paths = forecast::write_forecasts(forecaster, options);
+  fmt::print("Forecasts: {}{}\n", paths.front().string(),
+             paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
+}
+
+Command forecast_command() {
+  return {.name = "forecast",
+          .summary = "Write one NetCDF forecast per start",
+          .options = {kConfigOption},
+          .examples = {"australis forecast run.yaml",
+                       "australis forecast run.yaml forecast.period=2022-04-10T12 forecast.steps=4",
+                       "australis forecast run.yaml forecast.adapter=none output_dir=runs/base"},
+          .run = execute};
+}
+
+}  // namespace australis::cli

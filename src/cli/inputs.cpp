@@ -1,0 +1,116 @@
+#include "cli/inputs.h"
+
+#include <ATen/Parallel.h>
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "australis/core/memory.h"
+#include "australis/weights/hash.h"
+
+namespace australis::cli {
+
+namespace fs = std::filesystem;
+
+download::HubFile published_file(const ModelConfig& model) {
+  const auto& file = model::preset(model.preset).published;
+  if (file.name.empty()) {
+    fail<ConfigError>(
+        "model.checkpoint is missing, and the preset '{}' has no published weights. Give a file, "
+        "or `random`.",
+        model.preset);
+  }
+  return {file.name, file.revision, file.bytes, file.sha256};
+}
+
+ops::Compute prepare_compute(const Config& config) {
+  if (config.threads > 0) at::set_num_threads(static_cast<int>(config.threads));
+  return ops::choose_compute(config.device, config.precision);
+}
+
+bool needs_download(const ModelConfig& model) {
+  return model.checkpoint.empty() && !fs::exists(download::cached_path(published_file(model)));
+}
+
+model::Model load_base(const ModelConfig& model, uint64_t seed) {
+  const auto& preset = model::preset(model.preset);
+  auto base = model.checkpoint == "random" ? model::random_model(preset, seed)
+              : model.checkpoint.empty()
+                  ? model::load_model(preset, download::fetch_published(published_file(model)))
+                  : model::load_model(preset, model.checkpoint);
+  base.wrap_longitude = model.wrap_longitude;
+  return base;
+}
+
+model::Model load_tuned(const ModelConfig& model, uint64_t seed, const fs::path& adapter) {
+  if (adapter == "none") return load_base(model, seed);
+  if (!fs::exists(adapter)) {
+    fail(
+        "There is no adapter at {}. Run `australis train` first, or set forecast.adapter to an "
+        "adapter's folder, or to `none` for the base model.",
+        adapter.string());
+  }
+  auto tuned = load_base(model, seed);
+  model::attach_adapter(tuned, adapter);
+  return tuned;
+}
+
+std::shared_ptr<forecast::Frames> open_frames(const Config& config) {
+  config.require("data.files");
+  return std::make_shared<forecast::Frames>(data::open_dataset(config.data),
+                                            static_cast<int64_t>(config.cache_gib * kGibibyte));
+}
+
+Inputs load_inputs(const Config& config, AdapterChoice adapter) {
+  config.require("data.files");
+  Inputs inputs{.compute = prepare_compute(config)};
+  const bool slow = needs_download(config.model);
+  const auto frames = std::async(std::launch::async, open_frames, std::cref(config)).share();
+  // A fault in the data should not show only after a download.
+  if (slow) frames.get();
+  if (adapter == AdapterChoice::saved) {
+    inputs.model = load_tuned(config.model, config.seed, config.adapter);
+  } else {
+    inputs.model = load_base(config.model, config.seed);
+    inputs.model.adapter = model::new_adapter(inputs.model, config.lora, config.seed);
+  }
+  inputs.frames = frames.get();
+  if (adapter == AdapterChoice::saved) warn_of_differences(inputs.model, inputs.frames->dataset());
+  spdlog::info("The {} model, from {}, runs on {} with {} threads.", config.model.preset,
+               describe_checkpoint(config.model, config.seed), to_string(inputs.compute),
+               at::get_num_threads());
+  return inputs;
+}
+
+void warn_of_differences(const model::Model& model, const data::Dataset& dataset) {
+  if (!model.adapter) return;
+  const auto& made = model.adapter->provenance;
+  if (made.layout != dataset.layout()) {
+    spdlog::warn("The adapter was trained on other levels or variables: {}, {} and {} on {} hPa.",
+                 fmt::join(made.layout.statics, ", "), fmt::join(made.layout.surface, ", "),
+                 fmt::join(made.layout.upper_air, ", "), fmt::join(made.layout.levels, ", "));
+  }
+  if (made.region != dataset.grid().crop(dataset.region()).box()) {
+    spdlog::warn("The adapter was trained on another region: {}.", to_string(made.region));
+  }
+}
+
+std::string describe_checkpoint(const ModelConfig& model, uint64_t seed) {
+  if (model.checkpoint == "random") return fmt::format("random weights (seed {})", seed);
+  return model.checkpoint.empty() ? published_file(model).name : model.checkpoint.string();
+}
+
+Facts describe_weights(const Config& config, const model::Model& model, AdapterChoice adapter) {
+  Facts facts{{"checkpoint", describe_checkpoint(config.model, config.seed)},
+              {"base_fingerprint", model.adapter ? model.adapter->provenance.base_fingerprint
+                                                 : weights::fingerprint(model.parameters)}};
+  if (adapter == AdapterChoice::fresh) return facts;
+  facts.emplace_back("adapter", config.adapter.string());
+  if (model.adapter) {
+    facts.emplace_back("adapter_sha256",
+                       weights::sha256_of_file(config.adapter / "adapter_model.safetensors"));
+  }
+  return facts;
+}
+
+}  // namespace australis::cli

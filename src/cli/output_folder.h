@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cli/inputs.h"
+
+namespace australis::cli {
+
+/// Creates a run's output folder, keeps other runs out of it, and clears what killed runs left half
+/// written. The system lifts the lock when the process ends, however it ends.
+class OutputFolder {
+ public:
+  explicit OutputFolder(std::filesystem::path path);
+  ~OutputFolder();
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Writes `resolved/<command>.yaml`: the configuration, which repeats the run, under comments
+  /// that hold the program's version and `facts`.
+  void record(std::string_view command, const Config& config, const Facts& facts) const;
+
+ private:
+  std::filesystem::path path_;
+  int lock_ = -1;
+};
+
+}  // namespace australis::cli

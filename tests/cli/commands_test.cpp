@@ -1,0 +1,212 @@
+#include <ATen/ATen.h>
+
+#include "australis/core/files.h"
+#include "australis/data/dataset_file.h"
+#include "australis/data/forecasts.h"
+#include "australis/data/simulated.h"
+#include "cli/command.h"
+#include "cli/output_folder.h"
+#include "support/support.h"
+
+namespace australis::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr auto kConfig = R"(
+output_dir: out
+precision: fp32
+model: {preset: tiny, checkpoint: random}
+data: {files: weather.nc, levels: [500, 850]}
+train:
+  period: [2021-01-01, 2021-01-02]
+  validation: 2021-01-03
+  rollout_steps: 1
+  batch_size: 2
+  max_steps: 2
+  learning_rate: 0.01
+forecast: {period: [2021-01-04T00, 2021-01-04T06], steps: 2, check: false}
+)";
+
+class Commands : public ::testing::Test {
+ protected:
+  Commands() {
+    const auto weather = data::simulate({.grid = Grid::regular({0, -3.75, 28, 31.75}, 0.25),
+                                         .layout = {.levels = {500, 850}},
+                                         .period = parse_period("2021-01-01", "2021-01-04")});
+    data::write_dataset(folder_ / "weather.nc", *weather, weather->times());
+    write_text(config_, kConfig);
+  }
+
+  /// Expects the exit status, and keeps what was printed.
+  void call(int status, const std::vector<std::string>& words) {
+    std::vector<const char*> argv{"australis"};
+    for (const auto& word : words) argv.push_back(word.c_str());
+    ::testing::internal::CaptureStdout();
+    ::testing::internal::CaptureStderr();
+    const int found = run(static_cast<int>(argv.size()), argv.data());
+    stdout_ = ::testing::internal::GetCapturedStdout();
+    stderr_ = ::testing::internal::GetCapturedStderr();
+    EXPECT_EQ(found, status) << ::testing::PrintToString(words) << stdout_ << stderr_;
+  }
+
+  static at::Tensor read_forecast(const fs::path& folder) {
+    const auto forecasts = data::open_forecasts({.files = {folder / "2021-01-04T00.nc"},
+                                                 .layout = {.surface = {"2t"}, .levels = {500}},
+                                                 .check_values = false});
+    const Time start = forecasts->starts().front();
+    return forecasts->read(start, forecasts->times(start)).select(1, 0);
+  }
+
+  testing::TemporaryFolder folder_;
+  std::string config_ = folder_ / "run.yaml";
+  fs::path out_ = folder_ / "out";
+  std::string stdout_;
+  std::string stderr_;
+};
+
+TEST_F(Commands, TrainForecastScoreAndMerge) {
+  call(0, {"train", config_});
+  EXPECT_THAT(stdout_, HasSubstr("Validation loss"));
+  call(0, {"forecast", config_});
+  call(0, {"score", config_});
+  EXPECT_THAT(read_text(out_ / "scores.csv"),
+              AllOf(HasSubstr("finetuned"), HasSubstr("pretrained"), HasSubstr("persistence")));
+  EXPECT_THAT(read_text(out_ / "scorecard.html"), HasSubstr("random"));
+
+  for (const std::string name : {"merged.ckpt", "merged.safetensors"}) {
+    const std::string merged = folder_ / name;
+    call(0, {"merge", config_, "--out", merged});
+    call(0, {"forecast", config_, "model.checkpoint=" + merged, "forecast.adapter=none",
+             "output_dir=" + merged + ".out"});
+    EXPECT_TRUE(at::allclose(read_forecast(merged + ".out/forecasts"),
+                             read_forecast(out_ / "forecasts"), 0, 2e-3));
+  }
+}
+
+TEST_F(Commands, NeverFallBackToOtherWeights) {
+  call(1, {"forecast", config_});
+  EXPECT_THAT(stderr_, HasSubstr("no adapter"));
+  call(1, {"score", config_});
+  call(1, {"merge", config_, "--out", folder_ / "merged.ckpt"});
+  call(2, {"train", config_, "model.checkpoint=null"});
+  call(1, {"train", config_, "model.checkpoint=absent.ckpt"});
+  call(0, {"train", config_});
+  call(1, {"forecast", config_, "seed=1"});
+  EXPECT_THAT(stderr_, HasSubstr("another base"));
+  EXPECT_FALSE(fs::exists(out_ / "forecasts"));
+}
+
+TEST_F(Commands, OverwriteOnlyWhenAsked) {
+  const auto adapter = out_ / "adapter/adapter_model.safetensors";
+  call(0, {"train", config_});
+  const auto first = read_text(adapter);
+  call(2, {"train", config_, "lora.rank=2"});
+  EXPECT_TRUE(read_text(adapter) == first);
+  call(0, {"train", config_, "--overwrite", "lora=none"});
+  EXPECT_TRUE(model::load_adapter(out_ / "adapter").layers.empty());
+
+  call(2, {"merge", config_, "--out", config_});
+  EXPECT_EQ(read_text(config_), kConfig);
+  call(0, {"merge", config_, "--out", config_, "--overwrite"});
+}
+
+TEST_F(Commands, ForecastsFromOtherWeightsAreKept) {
+  call(0, {"forecast", config_, "forecast.adapter=none"});
+  call(0, {"forecast", config_, "forecast.adapter=none"});
+  EXPECT_FALSE(fs::exists(out_ / "earlier-forecasts"));
+  const auto first = read_forecast(out_ / "forecasts");
+  call(0, {"forecast", config_, "forecast.adapter=none", "seed=1"});
+  EXPECT_FALSE(read_forecast(out_ / "forecasts").equal(first));
+  EXPECT_TRUE(read_forecast(*fs::directory_iterator(out_ / "earlier-forecasts")).equal(first));
+}
+
+TEST_F(Commands, TheRecordRepeatsTheRun) {
+  call(0, {"train", config_, "lora.rank=3", "seed=5"});
+  const auto record = out_ / "resolved/train.yaml";
+  EXPECT_THAT(read_text(record),
+              HasSubstr(model::load_adapter(out_ / "adapter").provenance.base_fingerprint));
+  call(0, {"train", record, "output_dir=" + (folder_ / "again").string()});
+  const fs::path adapter = "adapter/adapter_model.safetensors";
+  EXPECT_TRUE(read_text(out_ / adapter) == read_text(folder_ / "again" / adapter));
+}
+
+TEST_F(Commands, OneRunAtATimeInAFolder) {
+  {
+    const OutputFolder other_run(out_);
+    call(1, {"train", config_});
+    EXPECT_THAT(stderr_, HasSubstr("in use by another run"));
+  }
+  call(0, {"train", config_});
+}
+
+TEST_F(Commands, ClearWhatAKilledRunLeft) {
+  const auto abandoned = out_ / "forecasts/.a.nc.99999999-0.part";
+  const auto being_written = out_ / fmt::format(".merged.ckpt.{}-0.part", getpid());
+  for (const auto& path : {abandoned, being_written, out_ / ".notes.part"}) write_text(path, "");
+  const OutputFolder folder(out_);
+  EXPECT_FALSE(fs::exists(abandoned));
+  EXPECT_TRUE(fs::exists(being_written) && fs::exists(out_ / ".notes.part"));
+}
+
+TEST_F(Commands, WrongCallsExitWithTwoAndWriteNothing) {
+  call(2, {});
+  call(2, {"trian", config_});
+  EXPECT_THAT(stderr_, HasSubstr("nearest is train"));
+  call(2, {"train"});
+  call(2, {"train", config_, "--fast"});
+  call(2, {"train", folder_ / "absent.yaml"});
+  call(2, {"train", folder_ / "weather.nc"});
+  call(2, {"train", config_, "train.period=null"});
+  call(2, {"train", config_, "device=gpu"});
+  call(2, {"merge", config_});
+  call(2, {"init", "atlantis"});
+  EXPECT_EQ(stdout_, "");
+  EXPECT_FALSE(fs::exists(out_));
+}
+
+TEST_F(Commands, CheckShowsEveryFaultAndWritesNothing) {
+  call(0, {"check", config_});
+  EXPECT_THAT(stdout_, AllOf(HasSubstr("6 samples and 2 for validation"), HasSubstr("2 starts"),
+                             HasSubstr("GiB"), HasSubstr("not trained yet")));
+  call(1, {"check", config_, "data.levels=[300, 500]", "model.checkpoint=absent.ckpt"});
+  EXPECT_THAT(stderr_, AllOf(HasSubstr("300"), HasSubstr("absent.ckpt")));
+  call(1, {"check", config_, "train.rollout_steps=9", "forecast.period=1999-01-01"});
+  EXPECT_THAT(stderr_, AllOf(HasSubstr("54 hours"), HasSubstr("1999")));
+  EXPECT_FALSE(fs::exists(out_));
+}
+
+TEST_F(Commands, InspectTellsTheKindsApart) {
+  call(0, {"inspect", folder_ / "weather.nc", "--json"});
+  EXPECT_EQ(json::parse(stdout_)["times"].size(), 16);
+  EXPECT_EQ(json::parse(stdout_)["variables"]["t"]["levels"], json({500, 850}));
+  call(0, {"inspect", folder_ / "weather.nc"});
+  EXPECT_THAT(stdout_, AllOf(HasSubstr("16, from 2021-01-01T00"), Not(HasSubstr("Problem"))));
+
+  call(0, {"train", config_, "lora.rank=3"});
+  call(0, {"inspect", out_ / "adapter", "--json"});
+  const auto adapter = json::parse(stdout_);
+  EXPECT_EQ(adapter["rank"], 3);
+
+  call(0, {"merge", config_, "forecast.adapter=none", "--out", folder_ / "base.ckpt"});
+  call(0, {"inspect", folder_ / "base.ckpt", "--json"});
+  EXPECT_EQ(json::parse(stdout_)["presets"], json::array({"tiny"}));
+  EXPECT_EQ(json::parse(stdout_)["fingerprint"], adapter["base_fingerprint"]);
+  call(1, {"inspect", config_});
+}
+
+TEST_F(Commands, EveryHelpHasExamples) {
+  for (const auto& command : commands()) {
+    call(0, {command.name, "--help"});
+    EXPECT_THAT(stdout_.substr(stdout_.find("Examples:")), HasSubstr("australis " + command.name));
+  }
+  call(0, {"--version"});
+  EXPECT_THAT(stdout_, AllOf(HasSubstr("LibTorch"), HasSubstr("CPU"), HasSubstr("CUDA")));
+}
+
+}  // namespace
+}  // namespace australis::cli
