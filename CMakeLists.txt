@@ -16,6 +16,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Parts.cmake)
 
 if(AUSTRALIS_TESTS)

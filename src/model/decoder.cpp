@@ -19,7 +19,7 @@ Perceiver bind_levels(Binder& binder, const Layout& layout) {
 }
 
 // The heads of all variables, as one layer.
-const ops::Layer& bind_heads(Binder& binder, const std::string& prefix,
+const ops::Layer& bind_heads(Binder& binder, const char* prefix,
                              const std::vector<std::string>& variables) {
   const auto joined = [&](auto part) {
     return binder.constant([=] {

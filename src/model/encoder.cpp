@@ -80,7 +80,7 @@ Encoder::Encoder(Binder& binder, const Grid& grid, const Layout& layout, const T
       levels_(binder, "encoder.level_agg.layers.0", binder.parameter("encoder.atmos_latents"),
               bind_upper_air(binder, layout)),
       place_(bind_place(binder, grid)),
-      time_embedding_(binder.layer("encoder.absolute_time_embed", ops::Format::fp32)) {}
+      time_embedding_(binder.layer("encoder.absolute_time_embed", format_)) {}
 
 Tensor Encoder::operator()(const Tensor& previous, const Tensor& current,
                            const Tensor& time_code) const {
@@ -101,7 +101,8 @@ Tensor Encoder::operator()(const Tensor& previous, const Tensor& current,
                                  surface_norm_, embedded, {});
   const auto upper_air = levels_(at::cat(upper_inputs, 1), {});
 
-  const auto context = place_ + ops::linear(time_code, time_embedding_).unsqueeze(1);
+  const auto context =
+      place_ + ops::linear(time_code.to(type), time_embedding_, at::kFloat).unsqueeze(1);
   const auto tokens = at::cat({surface.precise, upper_air.precise});
   return (tokens.view({kLatentLevels, batch, patches_.count(), -1}) + context).flatten(0, 2);
 }

@@ -26,9 +26,12 @@ Footprint footprint(const Preset& preset, const Grid& grid, const Layout& layout
   for (int64_t resolution = 0; resolution < std::ssize(preset.depths); ++resolution) {
     const int64_t values = tokens.size() * (preset.width << resolution);
     // A block keeps 12 widths: two inputs, qkv, the attention's output, two norms' inputs, and a
-    // hidden layer of four. Merging and splitting keep about 2 more a stage.
+    // hidden layer of four, which 16-bit CUDA drops. Merging and splitting keep about 2 more a
+    // stage.
     const int64_t blocks = 2 * preset.depths[resolution];
-    result.kept += values * (12 * blocks * bytes(compute.backbone) + 2 * kFloat);
+    const int64_t widths =
+        compute.device.is_cuda() && compute.backbone != ops::Format::fp32 ? 8 : 12;
+    result.kept += values * (widths * blocks * bytes(compute.backbone) + 2 * kFloat);
     result.kept_by_blocks += values * (blocks + 3) * kFloat;
     result.working = std::max(result.working, values * (22 * bytes(compute.backbone) + 4 * kFloat));
     tokens = tokens.halved();

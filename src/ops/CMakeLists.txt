@@ -1,3 +1,3 @@
 australis_part(ops USES core EXCLUDE "/cuda/|/cpu[/_]")
 include(cpu/Backend.cmake)
-target_sources(australis_ops PRIVATE cuda/absent.cpp)
+include(cuda/Backend.cmake)

@@ -71,11 +71,15 @@ Tensor mlp(const Tensor& x, const Layer& first, const Layer& second) {
       {x, anchor(first), anchor(second)},
       [&](bool keep) -> Forward {
         const auto result = kernels.mlp(x, first, second, keep);
-        return {{result.output}, {needs_input(first) ? x : Tensor(), result.before_gelu}};
+        const bool of_use = needs_input(first) || !result.before_gelu.defined();
+        return {{result.output}, {of_use ? x : Tensor(), result.before_gelu}};
       },
       [&kernels, &first, &second, of_x = trained(x)](const TensorList& dy,
                                                      const TensorList& kept) -> TensorList {
-        const auto hidden = kernels.gelu_gradient(dy[0], second, kept[1], needs_input(second));
+        const auto hidden = kernels.gelu_gradient(
+            dy[0], second,
+            kept[1].defined() ? kept[1] : kernels.linear(kept[0], first, dy[0].scalar_type()),
+            needs_input(second));
         add_layer_gradients(dy[0], hidden.activated, second);
         add_layer_gradients(hidden.before_gelu, kept[0], first);
         return {of_x ? kernels.input_gradient(hidden.before_gelu, first) : Tensor(), {}, {}};

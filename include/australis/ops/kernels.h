@@ -34,7 +34,7 @@ struct Layer {
 
 struct MlpResult {
   at::Tensor output;
-  at::Tensor before_gelu;  ///< Only where it is kept for the gradient.
+  at::Tensor before_gelu;  ///< For the gradient. Where it is undefined, it is computed again.
 };
 
 struct GeluGradient {

@@ -1,0 +1,138 @@
+"""Builds, tests and benchmarks Australis on a GPU host that has no network.
+
+Where there is a network:  ./run exec python tools/gpu_host.py pack
+Copy the checkout, with its .gpu-host folder, to the host. It needs GCC 13, nvcc, CMake, Ninja and
+PyTorch 2.10 or later, whose LibTorch is used.
+On the host:               python tools/gpu_host.py build test sanitize benchmark
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+LUGGAGE = ROOT / ".gpu-host"
+ARCHIVE = LUGGAGE / "libraries.tar.xz"
+PREFIX = ROOT / "build-gpu" / "prefix"
+BUILD = ROOT / "build-gpu"
+
+# GRIB, the station classifier, MPI and the CPU kernels are optional, and would double the archive.
+PACKAGES = (
+    "blosc cli11 fmt gmock gtest hdf5 inja libcurl libdeflate libnetcdf libudunits2 libzip libzlib "
+    "nlohmann_json openssl pkg-config spdlog udunits2 yaml-cpp zlib zstd"
+).split()
+WANTED = re.compile(
+    r"include/|(lib|share)/(cmake|udunits)/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf"
+)
+GPU_PARTS = ("ops", "forecast", "train", "score")
+
+
+def run(*command: str | Path) -> None:
+    print("+", *command, flush=True)
+    subprocess.run(command, check=True, cwd=ROOT)
+
+
+def packaged_files(environment: Path) -> Iterator[Path]:
+    for record in (environment / "conda-meta").glob("*.json"):
+        if record.stem.rsplit("-", 2)[0] in PACKAGES:
+            names = json.loads(record.read_text())["files"]
+            yield from (environment / name for name in names if WANTED.match(name))
+    for folder in ("lib", "share"):
+        yield from (environment / folder / "pkgconfig").glob("*.pc")
+    yield environment / "lib" / "libstdc++.so"
+
+
+def with_dependencies(files: set[Path], environment: Path) -> set[Path]:
+    binaries = [str(file) for file in files if ".so" in file.name or file.parent.name == "bin"]
+    listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True).stdout
+    needed = {Path(os.path.normpath(path)) for path in re.findall(r"=> (\S+) \(", listing)}
+    files = files | {path for path in needed if path.is_relative_to(environment)}
+    for file in list(files):
+        while file.is_symlink():
+            file = Path(os.path.normpath(file.parent / file.readlink()))
+            files.add(file)
+    return files
+
+
+def pack() -> None:
+    environment = Path(os.environ["CONDA_PREFIX"])
+    LUGGAGE.mkdir(exist_ok=True)
+    (LUGGAGE / "origin").write_text(str(environment))
+    with tarfile.open(ARCHIVE, "w:xz", preset=1) as archive:
+        for file in sorted(with_dependencies(set(packaged_files(environment)), environment)):
+            archive.add(file, file.relative_to(environment))
+    run(sys.executable, "-m", "pip", "download", "--no-deps", "--dest", LUGGAGE, "microsoft-aurora==2.0.1")
+
+
+def unpack() -> None:
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(PREFIX, filter="tar")
+    origin = (LUGGAGE / "origin").read_text()
+    for file in [*PREFIX.rglob("*.pc"), *PREFIX.rglob("*.cmake")]:
+        file.write_text(file.read_text().replace(origin, str(PREFIX)))
+
+
+def build() -> None:
+    if not PREFIX.exists():
+        unpack()
+    torch = importlib.util.find_spec("torch")
+    if torch is None or torch.origin is None:
+        sys.exit("This Python has no PyTorch. Run the script with one that has.")
+    run(
+        *("cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja"),
+        f"-DCMAKE_PREFIX_PATH={PREFIX};{Path(torch.origin).parent}",
+        f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,--allow-shlib-undefined",
+        "-DCMAKE_CUDA_ARCHITECTURES=native",
+        "-DAUSTRALIS_CPU_KERNELS=OFF",
+    )
+    run("cmake", "--build", BUILD, "--", "-k", "0")
+
+
+def test() -> None:
+    for part in GPU_PARTS:
+        run(BUILD / f"australis_{part}_tests", "--gtest_brief=1")
+
+
+def sanitize() -> None:
+    # The caching allocator would hide an overrun within its large blocks.
+    for tool in ("memcheck", "racecheck", "initcheck", "synccheck"):
+        run(
+            *("env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer", "--tool", tool),
+            # initcheck has to see every kernel's writes.
+            *(() if tool == "initcheck" else ("--kernel-name", "kns=australis")),
+            *("--error-exitcode", "1", BUILD / "australis_ops_tests", "--gtest_brief=1"),
+            "--gtest_filter=*KernelTest*cuda_*f*16*",
+        )
+
+
+def benchmark(options: list[str]) -> None:
+    wheel = next(LUGGAGE.glob("microsoft_aurora-*.whl"))
+    os.environ["PYTHONPATH"] = str(wheel)
+    run(sys.executable, "tools/benchmark.py", "--device", "cuda", "--build", BUILD, *options)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="Other options, written as --name=value, go to tools/benchmark.py.",
+    )
+    parser.add_argument("jobs", nargs="+", choices=["pack", "build", "test", "sanitize", "benchmark"])
+    arguments, options = parser.parse_known_args()
+    jobs = {"pack": pack, "build": build, "test": test, "sanitize": sanitize, "benchmark": lambda: benchmark(options)}
+    os.environ["UDUNITS2_XML_PATH"] = str(PREFIX / "share" / "udunits" / "udunits2.xml")
+    try:
+        for job in arguments.jobs:
+            jobs[job]()
+    except subprocess.CalledProcessError as failure:
+        sys.exit(failure.returncode)
+
+
+if __name__ == "__main__":
+    main()
