@@ -68,7 +68,16 @@ def pack() -> None:
     with tarfile.open(ARCHIVE, "w:xz", preset=1) as archive:
         for file in sorted(with_dependencies(set(packaged_files(environment)), environment)):
             archive.add(file, file.relative_to(environment))
-    run(sys.executable, "-m", "pip", "download", "--no-deps", "--dest", LUGGAGE, "microsoft-aurora==2.0.1")
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--no-deps",
+        "--dest",
+        LUGGAGE,
+        "microsoft-aurora==2.0.1",
+    )
 
 
 def unpack() -> None:
@@ -120,12 +129,21 @@ def benchmark(options: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="Other options, written as --name=value, go to tools/benchmark.py.",
     )
-    parser.add_argument("jobs", nargs="+", choices=["pack", "build", "test", "sanitize", "benchmark"])
+    parser.add_argument(
+        "jobs", nargs="+", choices=["pack", "build", "test", "sanitize", "benchmark"]
+    )
     arguments, options = parser.parse_known_args()
-    jobs = {"pack": pack, "build": build, "test": test, "sanitize": sanitize, "benchmark": lambda: benchmark(options)}
+    jobs = {
+        "pack": pack,
+        "build": build,
+        "test": test,
+        "sanitize": sanitize,
+        "benchmark": lambda: benchmark(options),
+    }
     os.environ["UDUNITS2_XML_PATH"] = str(PREFIX / "share" / "udunits" / "udunits2.xml")
     try:
         for job in arguments.jobs:

@@ -15,3 +15,15 @@ files '^tools/.*\.py$' | xargs -r mypy
 files '\.cpp$' | while read -r file; do
   if grep -qF "$PWD/$file\"" build/compile_commands.json; then echo "$file"; fi
 done | xargs -r -P "$(nproc)" -n 1 clang-tidy -p build --quiet
+
+# Without a GPU the CUDA back end cannot run, but wherever nvcc is it can be compiled and linted.
+if nvcc=$(command -v nvcc) && ! grep -qF "ops/cuda/graph.cpp" build/compile_commands.json; then
+  for architecture in 75 90; do
+    files '\.cu$' | xargs -r -P "$(nproc)" -n 1 "$nvcc" -std=c++20 -Isrc -arch=sm_$architecture \
+      --Werror all-warnings --cubin -o /dev/null
+  done
+  files '^src/ops/cuda/.*\.cpp$' | xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
+    -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Iinclude -Isrc \
+    -isystem "$CONDA_PREFIX/include" -isystem "$(dirname "$nvcc")/../include" \
+    -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE
+fi

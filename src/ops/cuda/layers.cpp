@@ -2,7 +2,6 @@
 #include "ops/cuda/cuda_kernels.h"
 #include "ops/cuda/product.h"
 
-
 namespace australis::ops::cuda {
 namespace {
 

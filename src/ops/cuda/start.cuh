@@ -2,8 +2,6 @@
 
 #include <cuda_runtime.h>
 
-
-
 /// Our kernels last microseconds, so from Hopper on each is launched while the one before it is
 /// still running (programmatic dependent launch), and waits for it on the GPU.
 namespace australis::ops::cuda {
@@ -32,9 +30,8 @@ void start(void (*kernel)(Parameters...), const Shape& shape, cudaStream_t strea
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      shape.blocks, shape.threads, shape.shared_bytes,
-      stream,       &early,        compiled.ptxVersion >= 90  ? 1U : 0U};
+  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes,
+                                  stream,       &early,        compiled.ptxVersion >= 90 ? 1U : 0U};
   cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
