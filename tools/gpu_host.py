@@ -24,10 +24,10 @@ PREFIX = ROOT / "build-gpu" / "prefix"
 BUILD = ROOT / "build-gpu"
 
 # GRIB, the station classifier, MPI and the CPU kernels are optional, and would double the archive.
-PACKAGES = (
-    "blosc cli11 fmt gmock gtest hdf5 inja libcurl libdeflate libnetcdf libudunits2 libzip libzlib "
-    "nlohmann_json openssl pkg-config spdlog udunits2 yaml-cpp zlib zstd"
-).split()
+PACKAGES = re.compile(
+    r"(blosc|cli11|fmt|gmock|gtest|hdf5|inja|libcurl|libdeflate|libnetcdf|libudunits2|libzip"
+    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|udunits2|yaml-cpp|zlib|zstd)-[0-9]"
+)
 WANTED = re.compile(
     r"include/|(lib|share)/(cmake|udunits)/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf"
 )
@@ -41,7 +41,7 @@ def run(*command: str | Path) -> None:
 
 def packaged_files(environment: Path) -> Iterator[Path]:
     for record in (environment / "conda-meta").glob("*.json"):
-        if record.stem.rsplit("-", 2)[0] in PACKAGES:
+        if PACKAGES.match(record.name):
             names = json.loads(record.read_text())["files"]
             yield from (environment / name for name in names if WANTED.match(name))
     for folder in ("lib", "share"):

@@ -21,7 +21,7 @@ bool mentions(const ParameterShape& parameter, std::string_view part) {
 }
 
 double fan_in(const ParameterShape& parameter) {
-  return static_cast<double>(c10::multiply_integers(parameter.shape) / parameter.shape[0]);
+  return static_cast<double>(c10::multiply_integers(at::IntArrayRef(parameter.shape).slice(1)));
 }
 
 template <typename Rule>

@@ -57,7 +57,7 @@ std::string to_string(Format format) {
 }
 
 std::string to_string(const Compute& compute) {
-  const auto text = fmt::format("{}, {}", compute.device.str(), to_string(compute.backbone));
+  auto text = fmt::format("{}, {}", compute.device.str(), to_string(compute.backbone));
   if (compute.perceiver == compute.backbone) return text;
   return fmt::format("{} with {} Perceivers", text, to_string(compute.perceiver));
 }
