@@ -1,0 +1,19 @@
+australis_part(parallel USES core EXCLUDE "/(mpi|nccl)[^/]*\\.cpp$")
+
+pkg_check_modules(OPEN_MPI ompi-c)
+if(OPEN_MPI_FOUND)
+  target_sources(australis_parallel PRIVATE mpi.cpp)
+  target_include_directories(australis_parallel SYSTEM PRIVATE ${OPEN_MPI_INCLUDE_DIRS})
+  target_link_libraries(australis_parallel PRIVATE ${OPEN_MPI_LINK_LIBRARIES})
+else()
+  target_sources(australis_parallel PRIVATE mpi_absent.cpp)
+endif()
+
+find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(AUSTRALIS_CUDA AND NCCL_LIBRARY)
+  target_sources(australis_parallel PRIVATE nccl.cpp)
+  target_link_libraries(australis_parallel PRIVATE
+    ${NCCL_LIBRARY} ${TORCH_C10_CUDA_LIBRARY} CUDA::cudart)
+else()
+  target_sources(australis_parallel PRIVATE nccl_absent.cpp)
+endif()
