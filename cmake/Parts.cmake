@@ -23,12 +23,16 @@ target_precompile_headers(australis_pch PRIVATE
 # Builds src/<name> into australis::<name>, and tests/<name> into australis_<name>_tests.
 function(australis_part name)
   cmake_parse_arguments(PART "" "EXCLUDE" "USES;LINKS" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  # Relative, so that EXCLUDE cannot match the folders above the checkout.
+  set(root ${PROJECT_SOURCE_DIR})
+  file(GLOB_RECURSE sources RELATIVE ${root} CONFIGURE_DEPENDS ${root}/src/${name}/*.cpp)
+  file(GLOB tests RELATIVE ${root} CONFIGURE_DEPENDS ${root}/tests/${name}/*.cpp)
   if(PART_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${PART_EXCLUDE}")
     list(FILTER tests EXCLUDE REGEX "${PART_EXCLUDE}")
   endif()
+  list(TRANSFORM sources PREPEND ${root}/)
+  list(TRANSFORM tests PREPEND ${root}/)
   list(TRANSFORM PART_USES PREPEND australis::)
 
   add_library(australis_${name} STATIC ${sources})
