@@ -31,3 +31,4 @@ foreach(part core ops weights net parallel select model data forecast download t
     add_subdirectory(src/${part})
   endif()
 endforeach()
+add_subdirectory(tools)

@@ -1,0 +1,1 @@
+"""Australis against Microsoft's Aurora package. With `-s`, each test prints its error."""

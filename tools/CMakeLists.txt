@@ -1,0 +1,21 @@
+# What tools/benchmark.py needs beside the program. Each takes one JSON argument.
+add_executable(australis_simulate simulate.cpp)
+target_link_libraries(australis_simulate PRIVATE australis::data)
+
+add_executable(australis_time_forecaster time_forecaster.cpp)
+target_link_libraries(australis_time_forecaster PRIVATE australis::forecast)
+
+set(programs australis_simulate australis_time_forecaster)
+if(AUSTRALIS_TESTS)
+  add_executable(australis_probe ${PROJECT_SOURCE_DIR}/tests/parity/probe.cpp)
+  target_include_directories(australis_probe PRIVATE .)
+  target_link_libraries(australis_probe PRIVATE australis::train)
+  list(APPEND programs australis_probe)
+endif()
+
+foreach(program ${programs})
+  # The precompiled header was made for position-independent library code.
+  set_target_properties(${program} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${program} PRIVATE -fPIC)
+  target_precompile_headers(${program} REUSE_FROM australis_pch)
+endforeach()
