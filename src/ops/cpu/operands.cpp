@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "ops/cpu/operands.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include <cfloat>
 
 #include "ops/cpu/product-inl.h"
@@ -87,11 +89,16 @@ HWY_INLINE Ints join(Floats low, Floats high, Floats factor) {
   }
 }
 
+HWY_INLINE void put(Ints words, Word* to, bool streaming) {
+  streaming ? hn::Stream(words, kInts, to) : hn::Store(words, kInts, to);
+}
+
 struct Destination {
   Word* words;
   int64_t panel_stride;
   int64_t depth_stride;
   float* units;
+  bool streaming = false;
 };
 
 template <Arithmetic kArithmetic>
@@ -107,10 +114,10 @@ void round_columns(const Matrix source, const Destination to) {
       for (int64_t row = top; row < bottom; row += kRowsPerWord, words += to.depth_stride) {
         const Floats low = load(source.row(row), i, n);
         if constexpr (kRowsPerWord == 1) {
-          hn::Store(hn::BitCast(kInts, low), kInts, words);
+          put(hn::BitCast(kInts, low), words, to.streaming);
         } else {
           const Floats high = row + 1 < bottom ? load(source.row(row + 1), i, n) : all(0);
-          hn::Store(join<kArithmetic>(low, high, factor), kInts, words);
+          put(join<kArithmetic>(low, high, factor), words, to.streaming);
         }
       }
     });
@@ -187,36 +194,41 @@ void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& 
   right.units.reserve(round_up(lines, kPanel));
 }
 
-void fill_from_rows(const Matrix& source, int64_t first, const Operand& right) {
+void fill_from_rows(const Matrix& source, int64_t first, const Operand& right, bool streaming) {
   thread_local Operand rounded;
-  const int64_t depth = right.depth;
-  for (int64_t top = 0; top < source.rows; top += kLanes) {
-    round_rows(source.rows_in({top, std::min(top + kLanes, source.rows)}), right.arithmetic, kLanes,
+  for (int64_t top = 0; top < source.rows; top += kPanel) {
+    round_rows(source.rows_in({top, std::min(top + kPanel, source.rows)}), right.arithmetic, kLanes,
                rounded);
-    const int64_t line = first + top;
+    const int64_t lines = round_up(rounded.lines, kLanes);
     if (right.arithmetic == Arithmetic::int16) {
-      std::copy_n(rounded.units.data(), kLanes, right.units.data() + line);
+      std::copy_n(rounded.units.data(), lines, right.units.data() + first + top);
     }
     const Word* from = rounded.words.data();
     const int64_t stride = rounded.line_stride;
-    Word* to = right.words.data() + line / kPanel * kPanel * depth + line % kPanel;
-    for_each_vector(depth, [&](int64_t index, int64_t count) AUSTRALIS_INLINE {
-      Ints square[kLanes];
+    Word* to = right.words.data() + (first + top) * right.depth;
+    for_each_vector(right.depth, [&](int64_t index, int64_t count) AUSTRALIS_INLINE {
+      for (int64_t line = 0; line < lines; line += kLanes) {
+        Ints square[kLanes];
 #pragma GCC unroll 16
-      for (int64_t i = 0; i < kLanes; ++i) square[i] = hn::Load(kInts, from + i * stride + index);
-      transpose(square);
+        for (int64_t i = 0; i < kLanes; ++i) {
+          square[i] = hn::Load(kInts, from + (line + i) * stride + index);
+        }
+        transpose(square);
 #pragma GCC unroll 16
-      for (int64_t i = 0; i < kLanes; ++i) {
-        if (i < count) hn::Store(square[i], kInts, to + (index + i) * kPanel);
+        for (int64_t i = 0; i < kLanes; ++i) {
+          if (i < count) put(square[i], to + (index + i) * kPanel + line, streaming);
+        }
       }
     });
   }
+  if (streaming) hwy::FlushStream();
 }
 
-void fill_from_columns(const Matrix& source, int64_t first, const Operand& right) {
+void fill_from_columns(const Matrix& source, int64_t first, const Operand& right, bool streaming) {
   round_columns(source, right.arithmetic,
                 {right.words.data() + first * right.depth, kPanel * right.depth, kPanel,
-                 right.units.data() + first});
+                 right.units.data() + first, streaming});
+  if (streaming) hwy::FlushStream();
 }
 
 }  // namespace australis::ops::cpu::HWY_NAMESPACE

@@ -24,17 +24,18 @@ void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& lef
 /// Makes room for `lines` vectors of `length` values.
 void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& right);
 /// These fill the lines from `first` on, which begins a panel, with the source's rows or columns.
-void fill_from_rows(const Matrix& source, int64_t first, const Operand& right);
-void fill_from_columns(const Matrix& source, int64_t first, const Operand& right);
+/// `streaming` writes past the cache.
+void fill_from_rows(const Matrix& source, int64_t first, const Operand& right, bool streaming);
+void fill_from_columns(const Matrix& source, int64_t first, const Operand& right, bool streaming);
 
 inline void right_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
   shape_right(source.rows, source.columns, arithmetic, right);
-  fill_from_rows(source, 0, right);
+  fill_from_rows(source, 0, right, false);
 }
 
 inline void right_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
   shape_right(source.columns, source.rows, arithmetic, right);
-  fill_from_columns(source, 0, right);
+  fill_from_columns(source, 0, right, false);
 }
 
 /// Computes the given columns of the output. They begin a panel.

@@ -45,6 +45,13 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
 #pragma GCC unroll 16
   for (auto& sum : sums) sum = hn::Zero(tag);
 
+  // Hiding how the offsets relate stops the compiler from chaining their additions in the loop.
+  int64_t offsets[kTileRows] = {0};
+#pragma GCC unroll 8
+  for (int i = 1; i < kTileRows; ++i) {
+    offsets[i] = i * left.line_stride;
+    asm("" : "+r"(offsets[i]));
+  }
   const Word* a = left.words.data() + row * left.line_stride;
   const Word* b = right.words.data() + column * right.depth;
 #pragma GCC unroll 1
@@ -56,7 +63,7 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
     for (int j = 0; j < kVectors; ++j) panel[j] = hn::Load(kInts, b + j * kLanes);
 #pragma GCC unroll 8
     for (int i = 0; i < kTileRows; ++i) {
-      const Ints word = hn::Set(kInts, a[i * left.line_stride]);
+      const Ints word = hn::Set(kInts, a[offsets[i]]);
 #pragma GCC unroll 2
       for (int j = 0; j < kVectors; ++j) {
         sums[i * kVectors + j] = multiply_add<kArithmetic>(word, panel[j], sums[i * kVectors + j]);
@@ -146,7 +153,9 @@ void multiply_panels(const Operand& left, const Operand& right, Range columns,
     for (int64_t row = 0; row < left.lines; row += kTileRows, next += share * right.depth) {
       const Range down{row, std::min(row + kTileRows, left.lines)};
       prefetch(output.result, down, column);
-      prefetch(output.input, down, column);
+      // The tiles of an addition are too brief to hide a fetch of their own rows.
+      const int64_t lead = output.step == Step::add ? kTileRows : 0;
+      prefetch(output.input, {down.begin + lead, down.end + lead}, column);
       prefetch(output.activated, down, column);
       HWY_ALIGN float tile[kTileRows * kPanel];
       sum(left, row, right, column, {next, share}, tile);
