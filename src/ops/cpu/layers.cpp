@@ -5,6 +5,7 @@
 #include "ops/cpu/amx.h"
 #include "ops/cpu/fused.h"
 #include "ops/cpu/instructions.h"
+#include "ops/cpu/packing.h"
 #include "ops/cpu/threads.h"
 
 namespace australis::ops::cpu {
@@ -61,28 +62,15 @@ void FusedKernels::pack(Layer& layer) const {
     layer.packed = std::make_shared<PackedLayer>();
   }
   auto& packed = static_cast<PackedLayer&>(*layer.packed);
-  const auto master = layer.weight.detach().contiguous();
-  Matrix weight = view(master);
-  Scratch room;
-  if (const auto& adapter = layer.adapter) {
-    const auto a = adapter->a.detach().contiguous();
-    const auto b = adapter->b.detach().contiguous();
-    const Matrix folded = room.shape(weight.rows, weight.columns);
-    Operand right;
-    pack_columns(view(a), Arithmetic::fp32, right);
-    multiply(view(b), right,
-             {.step = Step::add,
-              .result = folded,
-              .input = weight,
-              .scale = static_cast<float>(adapter->scale)});
-    weight = folded;
-    if (layer.differentiable) {
-      pack_rows(view(a), vector_arithmetic(layer), packed.adapter_a);
-      pack_columns(view(b), vector_arithmetic(layer), packed.adapter_b);
-    }
+  const auto adapter = layer.adapter.value_or(LowRank{});
+  const auto base = layer.weight.detach().contiguous();
+  pack_weight({view(base), view(adapter.a), view(adapter.b), static_cast<float>(adapter.scale)},
+              weight_arithmetic(layer), packed.forward,
+              layer.differentiable ? &packed.backward : nullptr);
+  if (layer.adapter && layer.differentiable) {
+    pack_rows(view(adapter.a), vector_arithmetic(layer), packed.adapter_a);
+    pack_columns(view(adapter.b), vector_arithmetic(layer), packed.adapter_b);
   }
-  pack_rows(weight, weight_arithmetic(layer), packed.forward);
-  if (layer.differentiable) pack_columns(weight, weight_arithmetic(layer), packed.backward);
 }
 
 Tensor FusedKernels::linear(const Tensor& x, const Layer& layer, at::ScalarType type) const {

@@ -194,18 +194,18 @@ void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& 
   right.units.reserve(round_up(lines, kPanel));
 }
 
-void fill_from_rows(const Matrix& source, int64_t first, const Operand& right, bool streaming) {
+void fill_from_rows(const Matrix& source, const Operand& right, const Place place) {
   thread_local Operand rounded;
   for (int64_t top = 0; top < source.rows; top += kPanel) {
     round_rows(source.rows_in({top, std::min(top + kPanel, source.rows)}), right.arithmetic, kLanes,
                rounded);
     const int64_t lines = round_up(rounded.lines, kLanes);
     if (right.arithmetic == Arithmetic::int16) {
-      std::copy_n(rounded.units.data(), lines, right.units.data() + first + top);
+      std::copy_n(rounded.units.data(), lines, right.units.data() + place.line + top);
     }
     const Word* from = rounded.words.data();
     const int64_t stride = rounded.line_stride;
-    Word* to = right.words.data() + (first + top) * right.depth;
+    Word* to = right.words.data() + (place.line + top) * right.depth;
     for_each_vector(right.depth, [&](int64_t index, int64_t count) AUSTRALIS_INLINE {
       for (int64_t line = 0; line < lines; line += kLanes) {
         Ints square[kLanes];
@@ -216,19 +216,21 @@ void fill_from_rows(const Matrix& source, int64_t first, const Operand& right, b
         transpose(square);
 #pragma GCC unroll 16
         for (int64_t i = 0; i < kLanes; ++i) {
-          if (i < count) put(square[i], to + (index + i) * kPanel + line, streaming);
+          if (i < count) put(square[i], to + (index + i) * kPanel + line, place.streaming);
         }
       }
     });
   }
-  if (streaming) hwy::FlushStream();
+  if (place.streaming) hwy::FlushStream();
 }
 
-void fill_from_columns(const Matrix& source, int64_t first, const Operand& right, bool streaming) {
+void fill_from_columns(const Matrix& source, const Operand& right, const Place place) {
+  const int64_t offset =
+      place.line * right.depth + depth_of(place.value, right.arithmetic) * kPanel;
   round_columns(source, right.arithmetic,
-                {right.words.data() + first * right.depth, kPanel * right.depth, kPanel,
-                 right.units.data() + first, streaming});
-  if (streaming) hwy::FlushStream();
+                {right.words.data() + offset, kPanel * right.depth, kPanel,
+                 right.units.data() + place.line, place.streaming});
+  if (place.streaming) hwy::FlushStream();
 }
 
 }  // namespace australis::ops::cpu::HWY_NAMESPACE

@@ -23,19 +23,26 @@ void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& lef
 
 /// Makes room for `lines` vectors of `length` values.
 void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& right);
-/// These fill the lines from `first` on, which begins a panel, with the source's rows or columns.
-/// `streaming` writes past the cache.
-void fill_from_rows(const Matrix& source, int64_t first, const Operand& right, bool streaming);
-void fill_from_columns(const Matrix& source, int64_t first, const Operand& right, bool streaming);
+
+/// Where in a right side a source goes.
+struct Place {
+  int64_t line = 0;        ///< It begins a panel.
+  int64_t value = 0;       ///< Even, and 0 for whole lines: those from rows, and all in int16.
+  bool streaming = false;  ///< Whether to write past the cache.
+};
+
+/// These take the source's rows, or its columns, as lines.
+void fill_from_rows(const Matrix& source, const Operand& right, Place place);
+void fill_from_columns(const Matrix& source, const Operand& right, Place place);
 
 inline void right_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
   shape_right(source.rows, source.columns, arithmetic, right);
-  fill_from_rows(source, 0, right, false);
+  fill_from_rows(source, right, {});
 }
 
 inline void right_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
   shape_right(source.columns, source.rows, arithmetic, right);
-  fill_from_columns(source, 0, right, false);
+  fill_from_columns(source, right, {});
 }
 
 /// Computes the given columns of the output. They begin a panel.

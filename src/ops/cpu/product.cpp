@@ -27,36 +27,12 @@ int64_t threads_for(int64_t multiplications) {
   return std::min(thread_count(), divide_up(multiplications, 128 << 10));
 }
 
-// A model with layers this large does not stay in the cache until its weights are used.
-bool streams(const Matrix& weight) { return weight.rows * weight.columns >= (128 << 10); }
-
-void for_each_strip(int64_t lines, int64_t length, c10::function_ref<void(Range)> work) {
-  for_each_range(divide_up(lines, kPanel), kPanel * length, [&](Range panels) {
-    work({panels.begin * kPanel, std::min(panels.end * kPanel, lines)});
-  });
-}
-
 }  // namespace
-
-void pack_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
-  shape_right(source.rows, source.columns, arithmetic, right);
-  for_each_strip(source.rows, source.columns, [&](Range rows) {
-    fill_from_rows(source.rows_in(rows), rows.begin, right, streams(source));
-  });
-}
-
-void pack_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
-  shape_right(source.columns, source.rows, arithmetic, right);
-  for_each_strip(source.columns, source.rows, [&](Range columns) {
-    fill_from_columns(source.columns_in(columns), columns.begin, right, streams(source));
-  });
-}
 
 void multiply(const Matrix& x, const Operand& right, const Output& output) {
   if (x.rows == 0) return;
   const int64_t threads = threads_for(x.rows * x.columns * right.lines);
-  // Adding a thin product to a large matrix is bound by memory, which is fastest along the rows.
-  int64_t down = divide_up(x.rows, output.step == Step::add ? kTileRows : kMostRows);
+  int64_t down = divide_up(x.rows, kMostRows);
   int64_t across = 1;
   if (x.rows < kFewestRows * threads) {
     across = std::min(factor_to_fill(down, threads), divide_up(right.lines, kFewestColumns));
@@ -122,14 +98,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace australis::ops::cpu {
-
-void pack_rows(const Matrix& source, Arithmetic arithmetic, Operand& right) {
-  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(pack_rows)(source, arithmetic, right);
-}
-
-void pack_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
-  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(pack_columns)(source, arithmetic, right);
-}
 
 void multiply(const Matrix& x, const Operand& right, const Output& output) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(multiply)(x, right, output);

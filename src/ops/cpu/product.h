@@ -49,11 +49,6 @@ struct Output {
   }
 };
 
-/// Prepares `right` for x source^T.
-void pack_rows(const Matrix& source, Arithmetic arithmetic, Operand& right);
-/// Prepares `right` for x source.
-void pack_columns(const Matrix& source, Arithmetic arithmetic, Operand& right);
-
 void multiply(const Matrix& x, const Operand& right, const Output& output);
 
 /// Adds scale * left^T right to the float32 `total`. The arithmetic is not `amx`.

@@ -124,12 +124,9 @@ auto finish_function(Step step) {
   return step == Step::gelu ? finish<Step::gelu> : finish<Step::gelu_gradient>;
 }
 
-HWY_INLINE void prefetch(const Matrix& matrix, Range rows, int64_t column) {
+HWY_INLINE void prefetch_tile(const Matrix& matrix, Range rows, int64_t column) {
   if (!matrix) return;
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    __builtin_prefetch(matrix.row(row, column).data, 0, 2);
-    __builtin_prefetch(matrix.row(row, column + kPanel - 1).data, 0, 2);
-  }
+  for (int64_t row = rows.begin; row < rows.end; ++row) prefetch(matrix.row(row, column), kPanel);
 }
 
 }  // namespace
@@ -152,11 +149,13 @@ void multiply_panels(const Operand& left, const Operand& right, Range columns,
     const auto* next = reinterpret_cast<const std::byte*>(panel + kPanel * right.depth);
     for (int64_t row = 0; row < left.lines; row += kTileRows, next += share * right.depth) {
       const Range down{row, std::min(row + kTileRows, left.lines)};
-      prefetch(output.result, down, column);
-      // The tiles of an addition are too brief to hide a fetch of their own rows.
-      const int64_t lead = output.step == Step::add ? kTileRows : 0;
-      prefetch(output.input, {down.begin + lead, down.end + lead}, column);
-      prefetch(output.activated, down, column);
+      if (output.step == Step::add) {
+        prefetch_tile(output.input, {down.begin + kTileRows, down.end + kTileRows}, column);
+      } else {
+        for (const auto* matrix : {&output.result, &output.input, &output.activated}) {
+          prefetch_tile(*matrix, down, column + kPanel);
+        }
+      }
       HWY_ALIGN float tile[kTileRows * kPanel];
       sum(left, row, right, column, {next, share}, tile);
       finish(tile, down, across, output);

@@ -80,6 +80,13 @@ HWY_INLINE void store(Floats values, Row row, int64_t index, int64_t count = kLa
   }
 }
 
+/// Starts to bring these values into the second-level cache. Any address will do.
+HWY_INLINE void prefetch(Row row, int64_t size) {
+  for (int64_t offset = 0; offset < size * size_of(row.element); offset += 64) {
+    __builtin_prefetch(static_cast<const char*>(row.data) + offset, 0, 2);
+  }
+}
+
 inline void copy(Row from, Row to, int64_t size) {
   if (from.element == to.element) {
     std::memcpy(to.data, from.data, size * size_of(to.element));

@@ -79,9 +79,10 @@ class Head {
   // Multiplies the left operand by `factor`, into this head's place in a part of the target.
   void emit(const Matrix& factor, const Matrix& target, Part part, const Matrix& padding = {}) {
     const Matrix result = result_room_.shape(left_.lines, size_);
+    const int64_t column = part * width_ + column_;
+    for (int64_t row = 0; row < count_; ++row) prefetch(target.row(tokens_[row], column), size_);
     right_from_columns(factor, job_->arithmetic, right_);
     multiply_operands(left_, right_, {.result = result});
-    const int64_t column = part * width_ + column_;
     for (int64_t row = 0; row < count_; ++row) {
       copy(result.row(row), target.row(tokens_[row], column), size_);
     }
