@@ -100,6 +100,7 @@ def build() -> None:
         f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,--allow-shlib-undefined",
         "-DCMAKE_CUDA_ARCHITECTURES=native",
         "-DAUSTRALIS_CPU_KERNELS=OFF",
+        "-DAUSTRALIS_GRIB=OFF",
     )
     run("cmake", "--build", BUILD, "--", "-k", "0")
 
