@@ -1,9 +1,11 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/data/forecast_file.h"
 #include "data/formats.h"
 #include "data/zarr/zarr_store.h"
 
@@ -70,6 +72,20 @@ Fields path_fields(const std::string& path) {
 }
 
 }  // namespace
+
+std::vector<Attributes> read_attributes(const std::vector<std::string>& patterns, size_t most) {
+  std::vector<Attributes> all;
+  for (const auto& pattern : patterns) {
+    if (is_url(pattern)) continue;
+    for (const fs::path path : expand(pattern)) {
+      if (all.size() == most) return all;
+      std::string head(4, '\0');
+      std::ifstream(path, std::ios::binary).read(head.data(), 4);
+      if (head == "\x89HDF") all.push_back(read_attributes(path));
+    }
+  }
+  return all;
+}
 
 Fields scan(const std::vector<std::string>& patterns) {
   if (patterns.empty()) fail<ConfigError>("No data files are named. Set data.files.");

@@ -5,19 +5,12 @@
 #include <utility>
 
 #include "australis/core/threads.h"
+#include "australis/forecast/check.h"
 
 namespace australis::forecast {
 namespace {
 
 constexpr int64_t kHeldBytes = int64_t{256} << 20;
-
-// The model may dip below zero, as the analyses do, but no user can do anything with that.
-void floor_humidity(const at::Tensor& state, const Layout& layout) {
-  const auto channels = layout.channels();
-  for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
-    if (channels[channel].variable == "q") state[channel].clamp_min_(0);
-  }
-}
 
 }  // namespace
 

@@ -3,6 +3,8 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "australis/core/variables.h"
 
 namespace australis::forecast {
@@ -31,6 +33,14 @@ std::optional<std::string> find_unphysical(const at::Tensor& states, const Layou
     }
   }
   return std::nullopt;
+}
+
+void floor_humidity(const at::Tensor& states, const Layout& layout) {
+  const auto humidity = std::ranges::find(layout.upper_air, "q");
+  if (humidity == layout.upper_air.end()) return;
+  const auto levels = std::ssize(layout.levels);
+  const auto first = std::ssize(layout.surface) + (humidity - layout.upper_air.begin()) * levels;
+  states.narrow(-3, first, levels).clamp_min_(0);
 }
 
 }  // namespace australis::forecast

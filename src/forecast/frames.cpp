@@ -118,7 +118,7 @@ std::string Frames::flaw(Time time) {
 std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& span) {
   const auto& held = dataset_->times();
   const auto needs = [&](Time start) {
-    return times_of(start, span.step, -1, span.steps_after + 2);
+    return times_of(start, span.step, -span.steps_before, span.steps_before + 1 + span.steps_after);
   };
   std::vector<Time> starts;
   std::set<Time> needed;
@@ -143,7 +143,7 @@ std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& 
         "every {} hours from {} "
         "hours before it to {} hours after{}. The data holds {} times{}. Change the period or the "
         "steps, or add files.",
-        to_string(period), span.step.count(), span.step.count(),
+        to_string(period), span.step.count(), span.steps_before * span.step.count(),
         span.steps_after * span.step.count(), span.within_period ? ", all within the period" : "",
         held.size(), held.empty() ? "" : ", from " + to_string(Period{held.front(), held.back()}));
   }

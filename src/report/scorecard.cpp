@@ -99,7 +99,8 @@ class Scorecard {
     for (const auto& model : regions_.front().models)
       rows.push_back({model.name, model.description});
     for (const auto& region : regions_) {
-      rows.push_back({region.name, to_string(region.grid)});
+      rows.push_back(
+          {region.name, fmt::format("{}. Boundary: {}", to_string(region.grid), region.boundary)});
     }
     if (const auto& text = regions_.front().climatology; !text.empty())
       rows.push_back({"Climatology", text});

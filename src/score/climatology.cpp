@@ -71,8 +71,9 @@ struct Fit {
 
 }  // namespace
 
-std::optional<Climatology> Climatology::fit(const data::Dataset& dataset, const Period& period,
-                                            std::span<const Time> needed, at::Device device) {
+std::optional<Climatology> Climatology::fit(const data::Dataset& dataset, const Window& region,
+                                            const Period& period, std::span<const Time> needed,
+                                            at::Device device) {
   std::map<Hours, std::vector<Time>> samples;
   int64_t total = 0;
   for (const auto time : needed) samples[hour_of_day(time)];
@@ -84,7 +85,6 @@ std::optional<Climatology> Climatology::fit(const data::Dataset& dataset, const 
 
   Climatology result;
   result.rain_ = rain_channel(dataset.layout());
-  const auto region = dataset.region();
   const auto at_once = states_at_once(dataset);
   Progress progress("Climatology", total, "times");
   std::string inputs;

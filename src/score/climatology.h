@@ -15,8 +15,9 @@ namespace australis::score {
 class Climatology {
  public:
   /// Nothing where the period lacks one of the hours of the day in `needed`.
-  static std::optional<Climatology> fit(const data::Dataset& dataset, const Period& period,
-                                        std::span<const Time> needed, at::Device device);
+  static std::optional<Climatology> fit(const data::Dataset& dataset, const Window& region,
+                                        const Period& period, std::span<const Time> needed,
+                                        at::Device device);
 
   /// (times, channels, rows, columns), on the device.
   at::Tensor at(std::span<const Time> times) const;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <regex>
 
 #include "australis/core/error.h"
+#include "australis/forecast/check.h"
 #include "australis/score/source.h"
+#include "score/divergence.h"
 
 namespace australis::score {
 namespace {
@@ -20,17 +23,37 @@ Hours step_of(const data::Forecasts& forecasts) {
   return Hours(std::lcm<int64_t>(std::max<int64_t>(hours, 1), 6));
 }
 
+// Our own files say what flatters them, in the words of forecast::write_forecasts.
+void read_caveats(const data::Attributes& attributes, SourceFacts& facts) {
+  if (const auto boundary = attributes.find("boundary"); boundary != attributes.end()) {
+    facts.future_analyses |= boundary->second.find("future analyses") != std::string::npos;
+  }
+  const auto trained = attributes.find("trained_on");
+  if (trained == attributes.end()) return;
+  static const std::regex form(R"((\d{4}-\d\d-\d\dT[\d:]{2,8}) to (\d{4}-\d\d-\d\dT[\d:]{2,8}))");
+  const auto& text = trained->second;
+  for (std::sregex_iterator match(text.begin(), text.end(), form), end; match != end; ++match) {
+    const auto period = parse_period(match->str(1), match->str(2));
+    if (std::ranges::count(facts.training_periods, period) == 0)
+      facts.training_periods.push_back(period);
+  }
+}
+
 // Reading the files is all the cost of scoring them, so it has no identity and is never reused.
 class FileSource : public Source {
  public:
-  FileSource(std::string name, std::shared_ptr<data::Forecasts> forecasts, std::string description)
+  FileSource(std::string name, std::shared_ptr<data::Forecasts> forecasts,
+             const FileOptions& options)
       : Source({.name = std::move(name),
-                .description = std::move(description),
+                .description = options.description,
                 .layout = forecasts->layout(),
                 .step = step_of(*forecasts),
                 .batch_size = 1,
                 .may_have_gaps = true}),
-        forecasts_(std::move(forecasts)) {}
+        forecasts_(std::move(forecasts)),
+        check_(options.check) {
+    for (const auto& attributes : options.attributes) read_caveats(attributes, facts_);
+  }
 
   bool has(Time start, std::span<const Hours> leads) const override {
     const auto times = forecasts_->times(start);
@@ -52,20 +75,29 @@ class FileSource : public Source {
       by_start.push_back(forecasts_->read(start, times));
     }
     const auto states = at::stack(by_start, 1).to(batch.analyses.device());
-    for (int64_t i = 0; i < std::ssize(leads); ++i) receive(leads[i], states[i]);
-    return {};
+    std::vector<std::string> divergence(batch.starts.size());
+    for (int64_t i = 0; i < std::ssize(leads); ++i) {
+      receive(leads[i], states[i]);
+      if (!check_) continue;
+      note_divergence(states[i], batch.starts, divergence,
+                      [&](const at::Tensor& some, std::span<const Time> starts) {
+                        return forecast::find_unphysical(some, *facts_.layout, grid, starts,
+                                                         leads[i]);
+                      });
+    }
+    return divergence;
   }
 
  private:
   std::shared_ptr<data::Forecasts> forecasts_;
+  bool check_;
 };
 
 }  // namespace
 
 std::shared_ptr<Source> file_source(std::string name, std::shared_ptr<data::Forecasts> forecasts,
-                                    std::string description) {
-  return std::make_shared<FileSource>(std::move(name), std::move(forecasts),
-                                      std::move(description));
+                                    const FileOptions& options) {
+  return std::make_shared<FileSource>(std::move(name), std::move(forecasts), options);
 }
 
 }  // namespace australis::score

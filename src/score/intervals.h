@@ -6,7 +6,7 @@
 
 #include "australis/core/time.h"
 
-// The equal-weighted cosine estimator (Mueller 2004; Lazarus, Lewis, Stock and Watson 2018). A
+// The equal-weighted cosine estimator of low-frequency econometrics (Mueller and Watson). A
 // series' projections on its slowest cosines are close to independent, and vary as its mean does,
 // whatever the autocorrelation at shorter times. Being sums, they need no series in memory.
 namespace australis::score {

@@ -6,12 +6,13 @@
 #include "australis/forecast/forecaster.h"
 #include "australis/score/source.h"
 #include "score/digest.h"
+#include "score/divergence.h"
 
 namespace australis::score {
 namespace {
 
-std::string identify(const model::Model& model, const ops::Compute& compute,
-                     const ModelOptions& options) {
+std::string identify(const model::Model& model, const forecast::Boundary& boundary,
+                     const ops::Compute& compute, const ModelOptions& options) {
   std::vector<std::string> names;
   std::vector<at::Tensor> tensors;
   const auto add = [&](const weights::Tensors& named) {
@@ -28,7 +29,8 @@ std::string identify(const model::Model& model, const ops::Compute& compute,
     for (const auto& tensor : adapter->tensors()) tensors.push_back(tensor.cpu());
   }
   return fmt::format("{}", std::tuple(model.preset.name, model.wrap_longitude, names,
-                                      digests(tensors), to_string(compute), options.check));
+                                      digests(tensors), to_string(compute), boundary.width,
+                                      boundary.future_analyses(), options.check));
 }
 
 std::string describe(const model::Model& model, const ModelOptions& options) {
@@ -51,45 +53,53 @@ class ModelSource : public Source {
               const ModelOptions& options)
       : Source({.name = std::move(name),
                 .description = describe(model, options),
-                .identity = identify(model, compute, options)}),
+                .identity = identify(model, frames->boundary(), compute, options),
+                .future_analyses = frames->boundary().future_analyses()}),
         forecaster_(model, frames, compute),
         check_(options.check) {
+    if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
     facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
     facts_.batch_size = forecaster_.batch_size();
     if (model.adapter) facts_.training_periods = model.adapter->provenance.training_periods;
   }
 
+  bool has(Time start, std::span<const Hours> leads) const override {
+    return !boundary().driver || boundary().run_for(start, facts_.step, leads.back() / facts_.step);
+  }
+
+  std::string other_inputs(Time start, Hours horizon) const override {
+    if (!boundary().driver) return {};
+    const int64_t steps = horizon / facts_.step;
+    std::vector<Digest> all;
+    for (int64_t step = 1; step <= steps; ++step) {
+      all.push_back(digests(
+          forecaster_.frames().driver_states({&start, 1}, facts_.step, step, steps, at::kCPU))[0]);
+    }
+    return fmt::format("{}", all);
+  }
+
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
                                     const Receiver& receive) override {
-    const auto region = forecaster_.frames().dataset().region();
+    const int64_t steps = leads.back() / facts_.step;
     std::vector<std::string> divergence(batch.starts.size());
-    forecaster_.run(batch.starts, leads.back() / facts_.step,
-                    [&](int64_t step, const at::Tensor& state) {
-                      const Hours lead = step * facts_.step;
-                      if (std::ranges::binary_search(leads, lead)) receive(lead, region.of(state));
-                      if (check_) find_divergence(state, batch.starts, lead, divergence);
-                    });
+    forecaster_.run(batch.starts, steps, [&](int64_t step, const at::Tensor& state) {
+      if (check_) {
+        note_divergence(state, batch.starts, divergence,
+                        [&](const at::Tensor& states, std::span<const Time> starts) {
+                          return forecaster_.find_divergence(states, starts, step, steps);
+                        });
+      }
+      const Hours lead = step * facts_.step;
+      if (!std::ranges::binary_search(leads, lead)) return;
+      forecast::floor_humidity(state, forecaster_.layout());
+      receive(lead, forecaster_.frames().region().of(state));
+    });
     return divergence;
   }
 
  private:
-  // One look at the whole batch serves while all is well.
-  void find_divergence(const at::Tensor& state, std::span<const Time> starts, Hours lead,
-                       std::span<std::string> found) const {
-    if (std::ranges::count(found, "") == 0) return;
-    const auto& dataset = forecaster_.frames().dataset();
-    const auto flaw =
-        forecast::find_unphysical(state, dataset.layout(), dataset.grid(), starts, lead);
-    if (!flaw) return;
-    if (starts.size() == 1) {
-      found[0] = *flaw;
-      return;
-    }
-    for (int64_t i = 0; i < std::ssize(starts); ++i) {
-      find_divergence(state.narrow(0, i, 1), starts.subspan(i, 1), lead, found.subspan(i, 1));
-    }
-  }
+  const forecast::Boundary& boundary() const { return forecaster_.frames().boundary(); }
 
   forecast::Forecaster forecaster_;
   bool check_;

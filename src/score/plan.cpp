@@ -49,7 +49,8 @@ std::vector<Time> Plan::times(std::span<const Time> some_starts, Hours before) c
   return {all.begin(), all.end()};
 }
 
-SumsLayout plan_sums(const data::Dataset& dataset, const ScoreOptions& options) {
+SumsLayout plan_sums(const forecast::Frames& frames, const ScoreOptions& options) {
+  const auto& dataset = frames.dataset();
   if (options.steps < 1 || options.step < Hours(1)) {
     fail<ConfigError>("Scoring needs at least one step, but found {} of {} h.", options.steps,
                       options.step.count());
@@ -75,7 +76,7 @@ SumsLayout plan_sums(const data::Dataset& dataset, const ScoreOptions& options) 
     }
     layout.maps.push_back(found - layout.channels.begin());
   }
-  const auto region = dataset.region();
+  const auto region = frames.region();
   const auto factor = 1 + (std::max(region.rows, region.columns) - 1) / kLongestMapSide;
   layout.map_rows = 1 + (region.rows - 1) / factor;
   layout.map_columns = 1 + (region.columns - 1) / factor;
@@ -91,12 +92,9 @@ Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period&
     plan.spacing = Hours(std::gcd(plan.spacing.count(), history.count()));
     plan.history = std::max(plan.history, history);
   }
-  // A sample reaches one step back, so a longer history is a sample that starts earlier.
-  const auto earlier = std::max(plan.history - plan.spacing, Hours(0));
-  plan.starts = frames.usable_starts(
-      {period.first - earlier, period.last - earlier},
-      {.step = plan.spacing, .steps_after = (earlier + plan.horizon) / plan.spacing});
-  for (auto& start : plan.starts) start += earlier;
+  plan.starts = frames.usable_starts(period, {.step = plan.spacing,
+                                              .steps_after = plan.horizon / plan.spacing,
+                                              .steps_before = plan.history / plan.spacing});
 
   for (const auto& source : sources) {
     const auto& name = source->facts().name;

@@ -19,7 +19,7 @@ struct Plan {
 };
 
 /// Both throw ConfigError for options that cannot be scored.
-SumsLayout plan_sums(const data::Dataset& dataset, const ScoreOptions& options);
+SumsLayout plan_sums(const forecast::Frames& frames, const ScoreOptions& options);
 Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period& period,
                  std::span<const Hours> leads);
 

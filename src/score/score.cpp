@@ -11,6 +11,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
+#include "australis/core/threads.h"
 #include "score/climatology.h"
 #include "score/ledger.h"
 #include "score/metrics.h"
@@ -32,10 +33,11 @@ class Scorer {
       : frames_(frames),
         dataset_(frames.dataset()),
         options_(options),
-        layout_(plan_sums(dataset_, options)),
+        layout_(plan_sums(frames, options)),
         plan_(plan_starts(frames, sources, options.period, layout_.leads)),
         scores_{.name = name,
-                .grid = dataset_.grid().crop(dataset_.region()),
+                .grid = dataset_.grid().crop(frames_.region()),
+                .boundary = frames.boundary().description(),
                 .leads = layout_.leads,
                 .map_lead = layout_.map_lead,
                 .example_start = plan_.starts.front()} {
@@ -64,7 +66,7 @@ class Scorer {
             "The climatology needs its years. Set score.climatology or train.period.");
       return;
     }
-    climatology_ = Climatology::fit(dataset_, *options_.climatology,
+    climatology_ = Climatology::fit(dataset_, frames_.region(), *options_.climatology,
                                     plan_.times(plan_.starts, plan_.history), options_.device);
     if (!climatology_) {
       const auto cause = fmt::format("The data lacks some hours of the day in {}",
@@ -83,7 +85,7 @@ class Scorer {
     if (options_.folder.empty()) fail<ConfigError>("Scoring needs a folder for its sums.");
     std::vector<std::string> channels;
     for (const auto& channel : layout_.channels) channels.push_back(to_string(channel));
-    const auto region = dataset_.region();
+    const auto region = frames_.region();
     const auto settings = fmt::format(
         "{}", std::tuple(AUSTRALIS_VERSION, dataset_.grid().latitudes, dataset_.grid().longitudes,
                          region.row, region.column, region.rows, region.columns, channels,
@@ -109,12 +111,13 @@ class Scorer {
   }
 
   Fetched fetch(std::span<const Time> starts) const {
+    if (options_.device.is_cpu()) run_serially_on_this_thread();
     Fetched fetched{{{starts.begin(), starts.end()}, plan_.times(starts, plan_.history)}};
     const auto& times = fetched.batch.times;
     const auto states = frames_.sequences(times, plan_.spacing, 0, 1, at::kCPU)[0];
     const auto all = digests(states.unbind());
     for (size_t i = 0; i < times.size(); ++i) fetched.digests[times[i]] = all[i];
-    fetched.batch.analyses = dataset_.region().of(states).contiguous();
+    fetched.batch.analyses = frames_.region().of(states).contiguous();
     return fetched;
   }
 
@@ -204,7 +207,7 @@ class Scorer {
 
   void describe_maps() {
     for (const auto channel : layout_.maps) scores_.maps.push_back(layout_.channels[channel]);
-    const auto region = dataset_.region();
+    const auto region = frames_.region();
     const auto state =
         frames_.sequences({&scores_.example_start, 1}, layout_.map_lead, 1, 1, at::kCPU)[0];
     scores_.example_analysis =

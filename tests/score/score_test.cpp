@@ -137,7 +137,7 @@ class Archive : public data::Forecasts {
 
 TEST(Score, TakesFilesOfSomeFieldsLeadsAndStarts) {
   const auto weather = random_weather(12);
-  const Sources sources{file_source("hres", std::make_shared<Archive>(weather), ""), persistence()};
+  const Sources sources{file_source("hres", std::make_shared<Archive>(weather)), persistence()};
   const auto scores = score_of(weather, sources, {.period = times(1, 5), .steps = 4});
   EXPECT_EQ(scores.starts, (std::vector{weather.times[1], weather.times[2], weather.times[5]}));
   EXPECT_NEAR(value(scores, 0, {{"msl"}, "bias"}, 3), 3, 1e-6);

@@ -52,4 +52,7 @@ void write_forecast(const std::filesystem::path& path, const ForecastHeader& hea
 /// The global attributes of a NetCDF file that hold text.
 Attributes read_attributes(const std::filesystem::path& path);
 
+/// The same for the first `most` of the NetCDF-4 files that paths and patterns name.
+std::vector<Attributes> read_attributes(const std::vector<std::string>& patterns, size_t most);
+
 }  // namespace australis::data

@@ -15,4 +15,9 @@ std::optional<std::string> find_unphysical(const at::Tensor& states, const Layou
                                            const Grid& grid, std::span<const Time> starts,
                                            Hours lead);
 
+/// Raises negative humidity to zero in `states` (..., channels, rows, columns), as it is written
+/// and scored. The model may dip below zero, as the analyses do, but no user can do anything with
+/// that.
+void floor_humidity(const at::Tensor& states, const Layout& layout);
+
 }  // namespace australis::forecast

@@ -11,12 +11,13 @@
 
 namespace australis::forecast {
 
-/// The states that a sample needs: from one step before its start to `steps_after` steps after.
+/// The states that a sample needs: from `steps_before` its start to `steps_after` it.
 struct SampleSpan {
   Hours step{6};
   int64_t steps_after = 0;
   /// Whether all of them must lie in the period, as in training, or only the start.
   bool within_period = false;
+  int64_t steps_before = 1;
 };
 
 /// What models are fed: a Dataset behind a cache of bounded size, and the boundary that every model

@@ -24,7 +24,7 @@ struct ScoreOptions {
   std::filesystem::path folder;  ///< Keeps each start's sums, for this run and the next.
 };
 
-/// Scores every source against the analyses, over the dataset's region and on the same starts.
+/// Scores every source against the analyses, over the frames' region and on the same starts.
 RegionScores score_region(const std::string& name, forecast::Frames& frames, const Sources& sources,
                           const ScoreOptions& options);
 

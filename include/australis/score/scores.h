@@ -49,7 +49,8 @@ struct ModelScores {
 
 struct RegionScores {
   std::string name;
-  Grid grid;  ///< The cells that were scored.
+  Grid grid;             ///< The cells that were scored.
+  std::string boundary;  ///< In words.
   std::vector<Time> starts;
   std::vector<Hours> leads;
   std::vector<Measure> measures;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "australis/data/forecast_file.h"
 #include "australis/data/forecasts.h"
 #include "australis/forecast/frames.h"
 #include "australis/model/model.h"
@@ -76,9 +77,16 @@ std::shared_ptr<Source> model_source(std::string name, const model::Model& model
                                      const std::shared_ptr<forecast::Frames>& frames,
                                      const ops::Compute& compute, const ModelOptions& options = {});
 
+struct FileOptions {
+  std::string description;
+  bool check = true;  ///< Look for unphysical values.
+  /// Of each file. Ours record their training dates, and any use of future analyses.
+  std::vector<data::Attributes> attributes;
+};
+
 /// `forecasts` must be on the region's cells.
 std::shared_ptr<Source> file_source(std::string name, std::shared_ptr<data::Forecasts> forecasts,
-                                    std::string description);
+                                    const FileOptions& options = {});
 
 /// The analysis at the start, for every lead.
 std::shared_ptr<Source> persistence();

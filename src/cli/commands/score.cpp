@@ -1,67 +1,93 @@
 #include "australis/score/score.h"
 
-#include "australis/data/regions.h"
+#include <spdlog/spdlog.h>
+
+#include <future>
+
 #include "australis/report/scorecard.h"
 #include "cli/command.h"
 #include "cli/commands/jobs.h"
+#include "cli/entrants.h"
+#include "cli/version.h"
 
 namespace australis::cli {
 namespace {
 
-std::string region_name(const Config& config) {
-  for (const auto& [name, box] : data::named_regions()) {
-    if (config.data.region == box) return std::string(name);
-  }
-  return "region";
+using AllFrames = std::vector<std::shared_ptr<forecast::Frames>>;
+
+void check_keys(const Config& config) {
+  for (const auto& region : scored_regions(config)) region.second.require("data.files");
+  config.require("forecast.period");
 }
 
-score::Sources make_sources(const Config& config, const Inputs& inputs) {
-  const auto source = [&](const std::string& name, const model::Model& model) {
-    return score::model_source(
-        name, model, inputs.frames, inputs.compute,
-        {describe_checkpoint(config.model, config.seed), config.forecast.check});
-  };
-  const auto wanted = [&](const char* name) {
-    return std::ranges::count(config.baselines, name) > 0;
-  };
-  auto base = inputs.model;
-  base.adapter.reset();
-  score::Sources sources;
-  if (inputs.model.adapter) sources.push_back(source("finetuned", inputs.model));
-  if (!inputs.model.adapter || wanted("pretrained")) sources.push_back(source("pretrained", base));
-  if (wanted("persistence")) sources.push_back(score::persistence());
-  return sources;
+score::ScoreOptions score_options(const Config& config, at::Device device) {
+  score::ScoreOptions options{.period = config.forecast.period,
+                              .steps = config.forecast.steps,
+                              .step = model::preset(config.model.preset).step,
+                              .climatology = climatology_period(config),
+                              .rain_thresholds = config.score.rain_thresholds,
+                              .maps = config.score.maps,
+                              .device = device,
+                              .batch_size = config.forecast.batch_size,
+                              .folder = config.output_dir / "sums"};
+  if (config.score.map_lead_hours) options.map_lead = Hours(*config.score.map_lead_hours);
+  return options;
+}
+
+// For a rerun on the demo's files, which would otherwise pass for real weather.
+std::string simulation_notice(const Config& config) {
+  auto first = data::read_attributes(config.data.files, 1);
+  return !first.empty() && first[0]["comment"].starts_with("Simulated")
+             ? "The weather is simulated."
+             : "";
 }
 
 void execute(const Call& call) {
   const auto config = load_config(call);
-  config.require("data.files");
-  config.require("forecast.period");
+  check_keys(config);
   prepare_compute(config);
-  run_score(config, OutputFolder(config.output_dir),
-            config.model.checkpoint == "random" ? "The base weights are random." : "");
+  run_score(config, OutputFolder(config.output_dir), "");
 }
 
 }  // namespace
 
 void run_score(const Config& config, const OutputFolder& folder, const std::string& notice) {
-  const auto inputs = load_inputs(config, AdapterChoice::saved);
-  auto facts = describe_weights(config, inputs.model, AdapterChoice::saved);
-  folder.record("score", config, facts);
-  const std::vector regions{score::score_region(region_name(config), *inputs.frames,
-                                                make_sources(config, inputs),
-                                                {.period = config.forecast.period,
-                                                 .steps = config.forecast.steps,
-                                                 .step = inputs.model.preset.step,
-                                                 .device = inputs.compute.device,
-                                                 .batch_size = config.forecast.batch_size,
-                                                 .folder = folder.path() / "sums"})};
-  score::write_tables(folder.path(), regions);
-  facts.emplace_back("data", config.train.data_description);
-  facts.emplace_back("device", to_string(inputs.compute));
+  const auto compute = prepare_compute(config);
+  const auto regions = scored_regions(config);
+  // All the regions are opened first, so that a fault in the last one shows at once.
+  auto opening = std::async(std::launch::async, [&] {
+    AllFrames all;
+    for (const auto& region : regions) all.push_back(open_frames(region.second));
+    return all;
+  });
+  AllFrames frames;
+  if (Entrants::need_download(config)) frames = opening.get();
+  const Entrants entrants(config);
+  if (opening.valid()) frames = opening.get();
+  folder.record("score", config, entrants.weights());
+  spdlog::info("Scoring on {}.", to_string(compute));
+
+  std::vector<score::RegionScores> scores;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const auto own = std::move(frames[i]);  // Its cache goes before the next region's fills.
+    scores.push_back(score::score_region(regions[i].first, *own, entrants.sources(own, compute),
+                                         score_options(config, compute.device)));
+  }
+  score::write_tables(folder.path(), scores);
+
+  auto warning = notice.empty() ? simulation_notice(regions.front().second) : notice;
+  if (entrants.any_random())
+    warning += (warning.empty() ? "" : " ") + std::string("The base weights are random.");
+  Facts facts;
+  for (const auto& [name, own] : regions) {
+    facts.emplace_back(regions.size() > 1 ? "Analyses for " + name : "Analyses",
+                       file_names(own.data.files));
+  }
+  facts.emplace_back("Program", fmt::format("{}, on {}", program_version(), to_string(compute)));
   const auto page = folder.path() / "scorecard.html";
-  report::write_scorecard(page, regions, {notice, facts, folder.path() / "metrics.csv"});
-  fmt::print("{}\nScorecard: {}\n", score::summary(regions), page.string());
+  report::write_scorecard(page, scores, {warning, facts, entrants.training_metrics()});
+  fmt::print("{}{}\nScorecard: {}\n", score::summary(scores),
+             notice.empty() && !warning.empty() ? warning + '\n' : "", page.string());
 }
 
 Command score_command() {

@@ -7,6 +7,7 @@
 #include "australis/model/adapter.h"
 #include "australis/train/train.h"
 #include "cli/config/keys.h"
+#include "cli/config/score_keys.h"
 
 namespace australis::cli {
 
@@ -37,7 +38,7 @@ struct Config {
   forecast::ForecastOptions forecast;
   std::filesystem::path adapter;  ///< A folder, or `none`.
 
-  std::vector<std::string> baselines{"pretrained", "persistence"};
+  ScoreConfig score;
 
   std::string name;  ///< Of the file, for messages.
   std::set<std::string, std::less<>> given;
@@ -47,6 +48,10 @@ struct Config {
   /// Throws ConfigError unless the user gave the key.
   void require(std::string_view key) const;
 };
+
+/// The first few, without the user's folders, since adapters and scorecards are passed on to
+/// others.
+std::string file_names(const std::vector<std::string>& patterns);
 
 /// Binds every key to its field.
 void declare_keys(Keys& keys, Config& config);

@@ -180,24 +180,21 @@ void declare_forecast_keys(Keys& keys, Config& config) {
            "Starts that run together. 0 chooses by the device.");
 }
 
-void declare_score_keys(Keys& keys, Config& config) {
-  keys.add("score.baselines", config.baselines,
-           form::list_of(form::one_of({"pretrained", "persistence"}), 0),
-           "What the fine-tuned model is compared with.");
-}
-
-// Adapters and forecasts are passed on to others, so this leaves out the user's folders.
 std::string describe_data(const Config& config) {
-  constexpr size_t kNamed = 3;
-  std::vector<std::string> names;
-  for (const auto& file : config.data.files | std::views::take(kNamed)) {
-    names.push_back(std::filesystem::path(file.substr(0, file.find('?'))).filename());
-  }
-  return fmt::format("{}{}{}{}", config.source, config.source.empty() ? "" : ": ",
-                     fmt::join(names, ", "), config.data.files.size() > kNamed ? " and more" : "");
+  return fmt::format("{}{}{}", config.source, config.source.empty() ? "" : ": ",
+                     file_names(config.data.files));
 }
 
 }  // namespace
+
+std::string file_names(const std::vector<std::string>& patterns) {
+  constexpr size_t kNamed = 3;
+  std::vector<std::string> names;
+  for (const auto& file : patterns | std::views::take(kNamed)) {
+    names.push_back(std::filesystem::path(file.substr(0, file.find('?'))).filename());
+  }
+  return fmt::format("{}{}", fmt::join(names, ", "), patterns.size() > kNamed ? " and more" : "");
+}
 
 void declare_keys(Keys& keys, Config& config) {
   declare_run_keys(keys, config);
@@ -206,7 +203,7 @@ void declare_keys(Keys& keys, Config& config) {
   declare_lora_keys(keys, config.lora);
   declare_train_keys(keys, config.train);
   declare_forecast_keys(keys, config);
-  declare_score_keys(keys, config);
+  declare_score_keys(keys, config.score);
 }
 
 void resolve(Config& config) {
@@ -218,6 +215,9 @@ void resolve(Config& config) {
   config.train.data_description = describe_data(config);
   config.forecast.folder = config.output_dir / "forecasts";
   if (config.adapter.empty()) config.adapter = config.output_dir / "adapter";
+  // Both refuse a name that is used twice.
+  scored_models(config);
+  scored_regions(config);
 
   if (config.lora.targets.empty() && config.lora.trained.empty()) {
     fail<ConfigError>("{}: lora.targets and lora.trained are both empty, so nothing would learn.",

@@ -1,0 +1,132 @@
+#include "cli/entrants.h"
+
+#include <spdlog/spdlog.h>
+
+#include <limits>
+
+#include "australis/core/variables.h"
+#include "australis/weights/hash.h"
+
+namespace australis::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kShownHash = 12;
+
+struct Base {
+  model::Model model;
+  std::string fingerprint;
+};
+
+// The data's fields that the entry asks for.
+Layout layout_of(const ScoredModel& entry, Layout layout) {
+  layout.statics.clear();
+  const auto refuse_unscored = [&](const auto& asked, const auto& held, const char* key) {
+    for (const auto& item : asked) {
+      if (std::ranges::count(held, item) > 0) continue;
+      fail<ConfigError>(
+          "'{}' lists {}, which data.{} lacks, so there is nothing to score it against.",
+          entry.name, item, key);
+    }
+  };
+  auto held = layout.surface;
+  held.insert(held.end(), layout.upper_air.begin(), layout.upper_air.end());
+  refuse_unscored(entry.variables, held, "variables");
+  refuse_unscored(entry.levels, layout.levels, "levels");
+  const auto keep = [](auto& items, const auto& asked) {
+    std::erase_if(items, [&](const auto& item) {
+      return !asked.empty() && std::ranges::count(asked, item) == 0;
+    });
+  };
+  keep(layout.surface, entry.variables);
+  keep(layout.upper_air, entry.variables);
+  keep(layout.levels, entry.levels);
+  return layout;
+}
+
+std::shared_ptr<score::Source> files_source(const ScoredModel& entry, const Config& config,
+                                            const forecast::Frames& frames) {
+  auto options = config.data;
+  options.files = entry.files;
+  options.layout = layout_of(entry, options.layout);
+  options.grid = frames.dataset().grid().crop(frames.region());
+  options.statics.clear();
+  options.check_values = false;  // A forecast that has diverged is reported, and scored.
+  auto forecasts = data::open_forecasts(options);
+  return score::file_source(
+      entry.name, std::move(forecasts),
+      {"Forecast files " + file_names(entry.files), config.forecast.check,
+       data::read_attributes(entry.files, std::numeric_limits<size_t>::max())});
+}
+
+std::shared_ptr<score::Source> baseline(const std::string& name) {
+  if (name == "persistence") return score::persistence();
+  return name == "yesterday" ? score::same_hour_yesterday() : score::climatology();
+}
+
+}  // namespace
+
+bool Entrants::need_download(const Config& config) {
+  return std::ranges::any_of(scored_models(config), [&](const ScoredModel& entry) {
+    const auto own = with_weights_of(entry, config);
+    return own && needs_download(own->model);
+  });
+}
+
+Entrants::Entrants(const Config& config) : config_(config) {
+  std::map<std::pair<std::string, fs::path>, Base> bases;
+  for (const auto& entry : scored_models(config)) {
+    auto& entrant = entrants_.emplace_back(Entrant{entry});
+    auto own = with_weights_of(entry, config);
+    if (!own) continue;
+    const bool tuned = own->adapter != "none";
+    // `model.wrap_longitude` speaks for `forecast.adapter`, and any other runs as it was trained.
+    if (tuned && entry.has_weights())
+      own->model.wrap_longitude = model::load_adapter(own->adapter).provenance.wrap_longitude;
+    const auto [place, fresh] = bases.try_emplace({own->model.preset, own->model.checkpoint});
+    auto& base = place->second;
+    auto& model = entrant.model.emplace(fresh ? load_tuned(own->model, config.seed, own->adapter)
+                                              : base.model);
+    model.wrap_longitude = own->model.wrap_longitude;
+    if (fresh) {
+      base = {model, tuned ? model.adapter->provenance.base_fingerprint
+                           : weights::fingerprint(model.parameters)};
+      base.model.adapter.reset();
+    } else if (tuned) {
+      model::attach_adapter(model, own->adapter);
+    }
+
+    const auto checkpoint = describe_checkpoint(own->model, config.seed);
+    any_random_ = any_random_ || own->model.checkpoint == "random";
+    weights_.emplace_back(entry.name + " checkpoint", checkpoint);
+    weights_.emplace_back(entry.name + " base_fingerprint", base.fingerprint);
+    entrant.description = fmt::format("{} ({})", fs::path(checkpoint).filename().string(),
+                                      base.fingerprint.substr(0, kShownHash));
+    if (!tuned) continue;
+    const auto hash = weights::sha256_of_file(own->adapter / "adapter_model.safetensors");
+    weights_.emplace_back(entry.name + " adapter", own->adapter.string());
+    weights_.emplace_back(entry.name + " adapter_sha256", hash);
+    entrant.description += fmt::format("; adapter {}", hash.substr(0, kShownHash));
+    if (training_metrics_.empty())
+      training_metrics_ = fs::canonical(own->adapter).parent_path() / "metrics.csv";
+  }
+}
+
+score::Sources Entrants::sources(const std::shared_ptr<forecast::Frames>& frames,
+                                 const ops::Compute& compute) const {
+  score::Sources all;
+  for (const auto& [entry, model, description] : entrants_) {
+    if (model) {
+      warn_of_differences(*model, frames->dataset());
+      all.push_back(score::model_source(entry.name, *model, frames, compute,
+                                        {description, config_.forecast.check}));
+    } else {
+      all.push_back(entry.built_in() ? baseline(entry.name)
+                                     : files_source(entry, config_, *frames));
+    }
+  }
+  return all;
+}
+
+}  // namespace australis::cli

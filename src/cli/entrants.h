@@ -1,0 +1,38 @@
+#pragma once
+
+#include "australis/score/source.h"
+#include "cli/inputs.h"
+
+namespace australis::cli {
+
+/// What a configuration scores, with the weights loaded once for all its regions.
+class Entrants {
+ public:
+  explicit Entrants(const Config& config);
+
+  static bool need_download(const Config& config);
+
+  score::Sources sources(const std::shared_ptr<forecast::Frames>& frames,
+                         const ops::Compute& compute) const;
+
+  /// Each model's files and their hashes.
+  const Facts& weights() const { return weights_; }
+  bool any_random() const { return any_random_; }
+  /// The log of the first adapter's training, if it is still beside it.
+  const std::filesystem::path& training_metrics() const { return training_metrics_; }
+
+ private:
+  struct Entrant {
+    ScoredModel entry;
+    std::optional<model::Model> model;
+    std::string description;
+  };
+
+  const Config& config_;
+  std::vector<Entrant> entrants_;
+  Facts weights_;
+  bool any_random_ = false;
+  std::filesystem::path training_metrics_;
+};
+
+}  // namespace australis::cli
