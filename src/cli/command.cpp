@@ -12,6 +12,7 @@ std::span<const Command> commands() {
       init_command(),
       check_command(),
       inspect_command(),
+      download_command(),
       train_command(),
       forecast_command(),
       score_command(),

@@ -46,6 +46,7 @@ Command demo_command();
 Command init_command();
 Command check_command();
 Command inspect_command();
+Command download_command();
 Command train_command();
 Command forecast_command();
 Command score_command();

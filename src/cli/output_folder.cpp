@@ -40,14 +40,15 @@ void remove_abandoned_writes(const fs::path& folder) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(std::filesystem::path path) : path_(std::move(path)) {
+OutputFolder::OutputFolder(std::filesystem::path path, std::string_view key)
+    : path_(std::move(path)) {
   std::error_code error;
   std::filesystem::create_directories(path_, error);
   // NFS locks only files that are open for writing, so the folder itself will not do.
   if (!error) lock_ = open((path_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock_ < 0) {
-    fail("Cannot write in the output folder {}: {}. Set output_dir to another.", path_.string(),
-         error ? error.message() : std::strerror(errno));
+    fail("Cannot write in the output folder {}: {}. Set {} to another.", path_.string(),
+         error ? error.message() : std::strerror(errno), key);
   }
   if (flock(lock_, LOCK_EX | LOCK_NB) == 0) {
     remove_abandoned_writes(path_);
@@ -59,8 +60,8 @@ OutputFolder::OutputFolder(std::filesystem::path path) : path_(std::move(path)) 
     return;
   }
   close(lock_);
-  fail("The output folder {} is in use by another run. Wait for it, or set output_dir to another.",
-       path_.string());
+  fail("The output folder {} is in use by another run. Wait for it, or set {} to another.",
+       path_.string(), key);
 }
 
 OutputFolder::~OutputFolder() { close(lock_); }

@@ -10,7 +10,8 @@ namespace australis::cli {
 /// written. The system lifts the lock when the process ends, however it ends.
 class OutputFolder {
  public:
-  explicit OutputFolder(std::filesystem::path path);
+  /// `key` is the one that names the folder, for messages.
+  explicit OutputFolder(std::filesystem::path path, std::string_view key = "output_dir");
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;

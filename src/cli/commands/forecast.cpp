@@ -4,6 +4,7 @@
 #include "australis/weights/hash.h"
 #include "cli/command.h"
 #include "cli/commands/jobs.h"
+#include "cli/fetching.h"
 
 namespace australis::cli {
 namespace {
@@ -52,10 +53,13 @@ void set_aside_other_experiments(const forecast::ForecastOptions& options,
 
 void execute(const Call& call) {
   const auto config = load_config(call);
-  config.require("data.files");
-  config.require("forecast.period");
+  if (!config.latest) {
+    config.require("data.files");
+    config.require("forecast.period");
+  }
   prepare_compute(config);
-  run_forecast(config, OutputFolder(config.output_dir));
+  const OutputFolder folder(config.output_dir);
+  run_forecast(config.latest ? with_latest_run(config) : config, folder);
 }
 
 }  // namespace
@@ -80,6 +84,7 @@ Command forecast_command() {
           .options = {kConfigOption},
           .examples = {"australis forecast run.yaml",
                        "australis forecast run.yaml forecast.period=2022-04-10T12 forecast.steps=4",
+                       "australis forecast run.yaml forecast.period=latest",
                        "australis forecast run.yaml forecast.adapter=none output_dir=runs/base"},
           .run = execute};
 }

@@ -29,6 +29,7 @@ struct Config {
 
   data::DataOptions data;
   std::string source;
+  std::filesystem::path hres_forecasts;
   double cache_gib = 0.25;
 
   model::LoraOptions lora;
@@ -36,6 +37,7 @@ struct Config {
   train::TrainOptions train;
 
   forecast::ForecastOptions forecast;
+  bool latest = false;            ///< `forecast.period: latest`, which does not count as given.
   std::filesystem::path adapter;  ///< A folder, or `none`.
 
   ScoreConfig score;

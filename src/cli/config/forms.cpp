@@ -60,14 +60,6 @@ fs::path join(const fs::path& folder, const std::string& rest) {
   return joined;
 }
 
-std::string escape_for_glob(const std::string& text) {
-  std::string escaped;
-  for (const char c : text) {
-    escaped += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};
-  }
-  return escaped;
-}
-
 void declare_edges(Keys& keys, Box& box) {
   keys.add("north", box.north, form::number(-90, 90)).required = true;
   keys.add("south", box.south, form::number(-90, 90)).required = true;
@@ -92,6 +84,14 @@ std::string to_yaml(std::string_view text) {
     quoted += c < ' ' ? fmt::format("\\x{:02x}", c) : std::string(1, static_cast<char>(c));
   }
   return quoted + '"';
+}
+
+std::string escape_for_glob(const std::string& text) {
+  std::string escaped;
+  for (const char c : text) {
+    escaped += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};
+  }
+  return escaped;
 }
 
 namespace form {

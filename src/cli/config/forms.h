@@ -25,6 +25,9 @@ struct Form {
 /// A YAML string, in quotes where it needs them. Empty text stands for a key left unset: null.
 std::string to_yaml(std::string_view text);
 
+/// A pattern that matches `text` alone.
+std::string escape_for_glob(const std::string& text);
+
 namespace form {
 
 inline constexpr int64_t kLargestCount = std::numeric_limits<int32_t>::max();

@@ -73,6 +73,15 @@ Form<model::LoraOptions> no_lora() {
           }};
 }
 
+Form<Period> period_or_latest(bool& latest) {
+  return {
+      [&latest](const Value& value) {
+        latest = value.is("latest");
+        return latest ? Period{} : form::period().read(value);
+      },
+      [&latest](const Period& period) { return latest ? "latest" : form::period().write(period); }};
+}
+
 void declare_run_keys(Keys& keys, Config& config) {
   keys.add("output_dir", config.output_dir, form::path(),
            "Where results go. Default: `runs/<name of the file>` beside the file.");
@@ -104,6 +113,9 @@ void declare_data_keys(Keys& keys, Config& config) {
   keys.add("data.source", config.source,
            form::one_of({"cds", "weatherbench2-era5", "weatherbench2-hres"}),
            "Where `download` gets the files: `cds`, `weatherbench2-era5` or `weatherbench2-hres`.");
+  keys.add("data.hres_forecasts", config.hres_forecasts, form::path(),
+           "A folder that `download` fills with HRES forecasts over `forecast.period`, to name in "
+           "`boundary.driver` or `score.models`.");
   keys.add("data.region", data.region, form::region(),
            "`{north, south, west, east}` in degrees, or a region's name. Default: the whole grid.");
   keys.add("data.levels", data.layout.levels, levels(), "Pressure levels in hPa: any of these.");
@@ -168,8 +180,9 @@ void declare_train_keys(Keys& keys, train::TrainOptions& train) {
 
 void declare_forecast_keys(Keys& keys, Config& config) {
   auto& forecast = config.forecast;
-  keys.add("forecast.period", forecast.period, form::period(),
-           "The starts, every 6 hours. `score` uses the same ones.");
+  keys.add("forecast.period", forecast.period, period_or_latest(config.latest),
+           "The starts, every 6 hours. `score` uses the same ones. `latest` fetches today's IFS "
+           "analysis and forecasts from it.");
   keys.add("forecast.steps", forecast.steps, form::integer(1, kMostSteps),
            "Model steps in each forecast, of 6 hours (12 for `large-12h`).");
   keys.add("forecast.adapter", config.adapter, form::path({"none"}),
@@ -207,6 +220,7 @@ void declare_keys(Keys& keys, Config& config) {
 }
 
 void resolve(Config& config) {
+  if (config.latest) config.given.erase("forecast.period");
   const auto& preset = model::preset(config.model.preset);
   config.data.patch = preset.patch;
   config.data.accumulation = preset.step;
