@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "australis/core/error.h"
 #include "data/bytes.h"
+#include "data/fault.h"
 
 namespace australis::data {
 

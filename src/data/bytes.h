@@ -12,7 +12,7 @@ using ByteView = std::span<const uint8_t>;
 class Bytes {
  public:
   Bytes() = default;
-  explicit Bytes(size_t size) : data_(new uint8_t[size]), size_(size) {}
+  explicit Bytes(size_t size);
 
   uint8_t* data() const { return data_.get(); }
   size_t size() const { return size_; }

@@ -60,7 +60,7 @@ class Describer {
       place_cells(*field, *array, coordinates);
       place_records(*field, *array, coordinates);
       field->refusal = array->refusal;
-    } catch (const Error& error) {
+    } catch (const Fault& error) {
       field->refusal = error.what();
     }
     return field;
@@ -95,10 +95,11 @@ class Describer {
     return found;
   }
 
-  static void place_levels(ArrayField& field, const Array& array, const Coordinates& coordinates) {
+  void place_levels(ArrayField& field, const Array& array, const Coordinates& coordinates) {
     if (const auto found = coordinates.find(Role::pressure); found != coordinates.end()) {
       const Array& pressure = *found->second;
-      field.levels = levels_in_hpa(pressure);
+      if (!levels_.contains(&pressure)) levels_.emplace(&pressure, levels_in_hpa(pressure));
+      field.levels = levels_.at(&pressure);
       if (!pressure.shape.empty()) field.level_axis = axis_of(array, pressure.dimensions.front());
     }
     const auto height = coordinates.find(Role::height);
@@ -117,7 +118,7 @@ class Describer {
     const Array* longitude = line(Role::longitude);
     if (latitude == nullptr || longitude == nullptr ||
         latitude->dimensions == longitude->dimensions) {
-      fail(
+      fail<Fault>(
           "it is on a projected or irregular grid with the axes ({}), not on latitude and "
           "longitude. Regrid it, for example with `cdo remapbil`",
           fmt::join(array.dimensions, ", "));
@@ -125,7 +126,7 @@ class Describer {
     field.row_axis = *axis_of(array, latitude->dimensions.front());
     field.column_axis = *axis_of(array, longitude->dimensions.front());
     if (field.level_axis == field.row_axis || field.level_axis == field.column_axis) {
-      fail("its pressure varies with latitude or longitude");
+      fail<Fault>("its pressure varies with latitude or longitude");
     }
     auto& axes = axes_[{latitude, longitude}];
     if (!axes)
@@ -147,7 +148,7 @@ class Describer {
       if (axis == field.row_axis || axis == field.column_axis || axis == field.level_axis) continue;
       if (array.shape[axis] == 1) continue;
       if (!known.contains(array.dimensions[axis])) {
-        fail(
+        fail<Fault>(
             "its axis '{}' has {} values, and no coordinate that makes it a time, a pressure or "
             "an ensemble member. Select one value, or interpolate to pressure levels",
             array.dimensions[axis], array.shape[axis]);
@@ -180,6 +181,7 @@ class Describer {
 
   const nlohmann::json& globals_;
   std::vector<std::pair<const Array*, Role>> roles_;
+  std::map<const Array*, std::vector<double>> levels_;
   std::map<std::pair<const Array*, const Array*>, std::shared_ptr<const Axes>> axes_;
   std::map<std::tuple<Coordinates, std::vector<std::string>, Index>,
            std::shared_ptr<const std::vector<Record>>>

@@ -79,11 +79,12 @@ std::optional<Role> role_of(const Array& array) {
       lists("degrees_east degree_east degrees_e degree_e", units)) {
     return longitude;
   }
+  if (array.shape.size() > 1) return std::nullopt;
   if (standard == "realization" || lists("number member realization ensemble ens", name))
     return member;
   if (name == "expver") return version;
   if (standard == "height" || lists("height heightaboveground", name)) return height;
-  if (array.shape.size() > 1) return std::nullopt;
+
   const bool is_axis = !array.dimensions.empty() && array.dimensions.front() == array.name;
   const bool named =
       standard == "air_pressure" ||
@@ -96,10 +97,10 @@ std::optional<Role> role_of(const Array& array) {
 
 std::vector<double> coordinate_values(const Array& coordinate) {
   if (!coordinate.refusal.empty())
-    fail("its coordinate '{}' is unreadable: {}", coordinate.name, coordinate.refusal);
+    fail<Fault>("its coordinate '{}' is unreadable: {}", coordinate.name, coordinate.refusal);
   if (product_up_to(coordinate.shape, kLongestCoordinate) > kLongestCoordinate) {
-    fail("its coordinate '{}' has more than the limit of {} values", coordinate.name,
-         kLongestCoordinate);
+    fail<Fault>("its coordinate '{}' has more than the limit of {} values", coordinate.name,
+                kLongestCoordinate);
   }
   auto values = coordinate.values();
   std::ranges::transform(values, values.begin(), Packing(coordinate));
@@ -111,7 +112,7 @@ std::vector<double> levels_in_hpa(const Array& coordinate) {
   const auto units = lower_case(coordinate.text("units"));
   const bool pascals = units.empty() ? std::ranges::max(levels) > 1100 : lists(kPascals, units);
   for (double& level : levels) {
-    if (!(level > 0 && level < 1e6)) fail("its levels include the pressure {}", level);
+    if (!(level > 0 && level < 1e6)) fail<Fault>("its levels include the pressure {}", level);
     level = std::round(level * (pascals ? 1e2 : 1e4)) / 1e4;
   }
   return levels;
@@ -122,7 +123,7 @@ std::vector<Record> records_of(const Coordinates& unresolved,
   using enum Role;
   const int64_t count = product_up_to(sizes, kLongestCoordinate);
   if (count > kLongestCoordinate)
-    fail("it has more than the limit of {} times", kLongestCoordinate);
+    fail<Fault>("it has more than the limit of {} times", kLongestCoordinate);
   const auto coordinates = with_time_resolved(unresolved);
 
   std::map<Role, Broadcast> values;
@@ -136,7 +137,7 @@ std::vector<Record> records_of(const Coordinates& unresolved,
   if (coordinates.contains(lead) && clocks.size() == 1) {
     const auto units = coordinates.at(lead)->text("units");
     lead_unit = seconds_in(units);
-    if (!lead_unit) fail("its lead times have the units '{}', not hours or the like", units);
+    if (!lead_unit) fail<Fault>("its lead times have the units '{}', not hours or the like", units);
   }
 
   std::vector<Record> records;

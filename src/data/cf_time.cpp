@@ -3,7 +3,7 @@
 #include <cmath>
 #include <regex>
 
-#include "australis/core/error.h"
+#include "data/fault.h"
 #include "data/text.h"
 
 namespace australis::data {
@@ -54,8 +54,8 @@ TimeUnits::TimeUnits(std::string_view units, std::string_view calendar_name) {
   constexpr size_t kLongest = 96;  // std::regex recurses once a character.
   const auto calendar = lower_case(calendar_name);
   if (!is_one_of(calendar, {"", "standard", "gregorian", "proleptic_gregorian"})) {
-    fail("its calendar is '{}', but forecasts need the real (standard) one",
-         calendar.substr(0, kLongest));
+    fail<Fault>("its calendar is '{}', but forecasts need the real (standard) one",
+                calendar.substr(0, kLongest));
   }
   if (units == kSpelledDate) return;
 
@@ -69,7 +69,7 @@ TimeUnits::TimeUnits(std::string_view units, std::string_view calendar_name) {
   const auto seconds = matched ? seconds_in(match.str(1)) : std::nullopt;
   const auto days = matched ? days_since_1970(number(2), number(3), number(4)) : std::nullopt;
   if (!seconds || !days) {
-    fail(
+    fail<Fault>(
         "its time units are '{}', but a fixed unit and a date are expected, as in 'hours since "
         "1900-01-01'",
         units.substr(0, kLongest));

@@ -124,12 +124,12 @@ at::Tensor Collection::read(std::span<const Stamp> stamps) const {
     const Plane* plane = planes.data() + time * series_.size();
     for (const auto& series : series_) {
       const Copy& result = plane->copies.front();
-      const auto bounds = physical_bounds(series.variable->name, series.level);
+
       const auto [scale, offset] = result.part->conversion;
       const bool as_stored = plane->copies.size() == 1 && scale == 1 && offset == 0;
-      if (!as_stored || !all_within(result.values, bounds)) {
+      if (!as_stored || !is_sound(result.values, series)) {
         combine(*plane, series, stamps[time]);
-        const auto problem = check_values_ && !all_within(result.values, bounds)
+        const auto problem = check_values_ && !is_sound(result.values, series)
                                  ? find_impossible(result, series, stamps[time], grid_)
                                  : std::nullopt;
         if (problem) throw Error(*problem);

@@ -7,7 +7,7 @@
 #include <bitset>
 #include <cstring>
 
-#include "australis/core/error.h"
+#include "data/fault.h"
 
 namespace australis::data {
 namespace {
@@ -80,7 +80,7 @@ Bytes inflate(ByteView stream, size_t size, Wrapper wrapper) {
   Bytes bytes(size);
   if (decompress(inflater.get(), stream.data(), stream.size(), bytes.data(), size, nullptr) !=
       LIBDEFLATE_SUCCESS) {
-    fail("it does not inflate to the {} bytes declared", size);
+    fail<Fault>("it does not inflate to the {} bytes declared", size);
   }
   return bytes;
 }

@@ -34,7 +34,7 @@ void summarise(const Collection& levels, std::span<const Stamp> stamps, Summary&
       for (const auto& series : levels.series()) {
         const std::span values(std::exchange(next, next + cells), cells);
         const auto plane = at::from_blob(values.data(), std::ssize(values), at::kFloat);
-        const bool sound = all_within(values, physical_bounds(series.variable->name, series.level));
+        const bool sound = is_sound(values, series);
         const auto present = sound ? plane : plane.masked_select(~plane.isnan());
         summary.missing += plane.numel() - present.numel();
         if (present.numel() == 0) continue;

@@ -23,6 +23,8 @@ struct Record {
   Time since = kNoTime;  ///< When an accumulation began, if the record says.
   int64_t member = kNoMember;
   int64_t position = 0;  ///< Where its reader finds it.
+
+  bool operator==(const Record&) const = default;
 };
 
 /// One horizontal plane to read.

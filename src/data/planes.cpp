@@ -7,6 +7,8 @@
 
 namespace australis::data {
 
+namespace {
+
 bool all_within(std::span<const float> values, Range range) {
   const auto low = static_cast<float>(range.low);
   const auto high = static_cast<float>(range.high);
@@ -15,6 +17,28 @@ bool all_within(std::span<const float> values, Range range) {
 #pragma omp simd reduction(+ : inside)
   for (size_t i = 0; i < values.size(); ++i) inside += int{data[i] >= low} & int{data[i] <= high};
   return inside == values.size();
+}
+
+// Heights in metres or decametres, taken for geopotential, can stay within the bounds that one
+// cell in a cyclone's eye needs. But no eye fills a box, so some cell must reach this: the
+// geopotential above 920 hPa at sea level, in a column at 170 K.
+double least_peak(const Series& series, size_t cells) {
+  constexpr size_t kLargerThanAnEye = 144;
+  if (series.variable->name != "z" || series.level > 900 || cells < kLargerThanAnEye)
+    return -INFINITY;
+  return 287.05 * 170 * std::log(920 / series.level);
+}
+
+bool too_low(std::span<const float> values, const Series& series) {
+  const double least = least_peak(series, values.size());
+  return std::ranges::all_of(values, [&](float value) { return value < least; });
+}
+
+}  // namespace
+
+bool is_sound(std::span<const float> values, const Series& series) {
+  return all_within(values, physical_bounds(series.variable->name, series.level)) &&
+         !too_low(values, series);
 }
 
 void standardise(const Copy& copy) {
@@ -57,13 +81,20 @@ void merge(const Copy& first, const Copy& second, const Series& series, const St
 
 std::optional<std::string> find_impossible(const Copy& copy, const Series& series,
                                            const Stamp& stamp, const Grid& grid) {
+  const Field& field = *copy.part->field;
+  if (too_low(copy.values, series)) {
+    return fmt::format(
+        "{} holds impossible values: {} is under {:.6g} {} everywhere at {}, too low for that "
+        "level. Check the units ('{}') of '{}'.",
+        field.file, series.name(), least_peak(series, copy.values.size()), series.variable->units,
+        to_string(stamp), field.units, field.name);
+  }
   const auto range = physical_bounds(series.variable->name, series.level);
   const auto found = std::ranges::find_if(copy.values, [&](float value) {
     return value < static_cast<float>(range.low) || value > static_cast<float>(range.high);
   });
   if (found == copy.values.end()) return std::nullopt;
   const int64_t cell = found - copy.values.begin();
-  const Field& field = *copy.part->field;
   return fmt::format(
       "{} holds impossible values: {} is {:.6g} {} at {}, latitude {:g}, longitude {:g}, but must "
       "lie between {:.6g} and {:.6g}. Check the units ('{}') and the fill value of '{}'.",

@@ -17,8 +17,8 @@ void standardise(const Copy& copy);
 /// Fills the gaps of `first` from `second`. Throws if they differ by more than packing explains.
 void merge(const Copy& first, const Copy& second, const Series& series, const Stamp& stamp);
 
-/// Whether every value is a number within the range.
-bool all_within(std::span<const float> values, Range range);
+/// Whether every value is present and possible. Quick, as it sees all the data.
+bool is_sound(std::span<const float> values, const Series& series);
 
 /// A sentence on the first value of the plane that the atmosphere cannot take, if there is one.
 std::optional<std::string> find_impossible(const Copy& copy, const Series& series,

@@ -7,6 +7,7 @@
 #include "australis/core/error.h"
 #include "australis/data/forecast_file.h"
 #include "data/formats.h"
+#include "data/workers.h"
 #include "data/zarr/zarr_store.h"
 
 namespace australis::data {
@@ -89,17 +90,23 @@ std::vector<Attributes> read_attributes(const std::vector<std::string>& patterns
 
 Fields scan(const std::vector<std::string>& patterns) {
   if (patterns.empty()) fail<ConfigError>("No data files are named. Set data.files.");
-  Fields fields;
+  std::vector<std::string> locations;
   std::set<fs::path> seen;
   for (const auto& pattern : patterns) {
     if (is_url(pattern)) {
-      append(fields, zarr_fields(pattern));
+      locations.push_back(pattern);
       continue;
     }
     for (const auto& path : expand(pattern)) {
-      if (seen.insert(fs::weakly_canonical(path)).second) append(fields, path_fields(path));
+      if (seen.insert(fs::weakly_canonical(path)).second) locations.push_back(path);
     }
   }
+  std::vector<Fields> found(locations.size());
+  on_all_cores(std::ssize(locations), [&](int64_t i) {
+    found[i] = is_url(locations[i]) ? zarr_fields(locations[i]) : path_fields(locations[i]);
+  });
+  Fields fields;
+  for (const auto& some : found) append(fields, some);
   std::vector<std::shared_ptr<const Axes>> distinct;
   for (const auto& field : fields) {
     if (!field->axes) continue;

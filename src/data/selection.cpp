@@ -149,6 +149,26 @@ Fit choose_grid(const std::vector<Series>& channels, const std::vector<Series>& 
   fail("No time has every variable and level.{}", spans);
 }
 
+// Hours between the usual four are left out, as files often differ in how many they hold.
+void warn_of_partial_times(const std::vector<Series>& channels, const std::vector<Stamp>& whole) {
+  std::set<Stamp> partial;
+  std::set<const void*> seen;
+  for (const auto& series : channels) {
+    if (!seen.insert(series.entries.get()).second) continue;
+    for (const auto& stamp : series.stamps()) {
+      const bool usual = stamp.valid.time_since_epoch() % Hours(6) == Hours(0);
+      if (usual && !std::ranges::binary_search(whole, stamp)) partial.insert(stamp);
+    }
+  }
+  if (partial.empty()) return;
+  const Stamp first = *partial.begin();
+  const auto absent = std::ranges::find_if(
+      channels, [&](const Series& series) { return series.terms(first).empty(); });
+  spdlog::warn(
+      "Leaving out {} times that lack some variable or level. The first is {}, which lacks {}.",
+      partial.size(), to_string(first), absent->name());
+}
+
 }  // namespace
 
 Selection select(const DataOptions& options, Lookup lookup) {
@@ -194,6 +214,8 @@ Selection select(const DataOptions& options, Lookup lookup) {
   selection.stamps = selection.channels.stamps();
   if (selection.stamps.empty() && options.layout.size() > 0)
     fail_without_times(selection.channels.series());
+  if (lookup == Lookup::by_valid_time)
+    warn_of_partial_times(selection.channels.series(), selection.stamps);
   return selection;
 }
 

@@ -16,7 +16,7 @@ TEST(CfTime, ReadsTheUnitsThatToolsWrite) {
       {"Hour since 2020-01-01T00:00:00Z", 6},
       {"minutes since 2020-01-01 08:00 +02:00", 0},
       {"minutes since 2020-01-01 00:00:00 -5:30", 30},
-      {"hours since 1-1-1 00:00:0.0", 17698254},  // NCEP's, from a Julian date.
+      {"hours since 1-1-1 00:00:0.0", 17067072 + 26298 * 24 + 6},  // NCEP's 1948, and 72 years.
       {"day as %Y%m%d.%f", 20200101.25}};
   for (const auto& [units, value] : spellings) {
     EXPECT_EQ(TimeUnits(units, "standard")(value), parse_time("2020-01-01T06")) << units;

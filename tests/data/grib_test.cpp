@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "australis/core/files.h"
 #include "australis/data/describe.h"
 #include "australis/data/forecasts.h"
 #include "samples.h"
@@ -134,6 +135,15 @@ TEST(Grib, TruncatedFilesEnsemblesAndOtherGridsAreRefused) {
   append(folder / "b.grib", 2, {{"gridType", "rotated_ll"}}, at::full(12, 280));
   EXPECT_THAT([&] { read("2t", folder / "b.grib"); },
               FailsWith("rotated_ll", "latitude and longitude"));
+}
+
+TEST(Grib, ASectionThatOverrunsItsMessageIsRefused) {
+  const TemporaryFolder folder;
+  append(folder / "a.grib", 1, {}, 280 + at::arange(12));
+  auto message = read_text(folder / "a.grib");
+  message[8 + message[10]] = 100;  // The top byte of the grid section's length.
+  write_text(folder / "a.grib", message);
+  EXPECT_THAT([&] { read("2t", folder / "a.grib"); }, FailsWith("a.grib", "damaged"));
 }
 
 TEST(Grib, RealFilesGiveTheirKnownRanges) {

@@ -1,15 +1,19 @@
 #include "data/grib/grib_codes.h"
 
+#include <eccodes_config.h>
 #include <spdlog/spdlog.h>
 
 #include <array>
 #include <cmath>
 
 #include "australis/core/error.h"
+#include "data/grib/grib_message.h"
 #include "data/text.h"
 
 namespace australis::data {
 namespace {
+
+static_assert(GRIB_PTHREADS, "ecCodes must be built with ENABLE_ECCODES_THREADS.");
 
 // ecCodes would print its own messages beside ours, and abort on a damaged file.
 codes_context* context() {
@@ -51,9 +55,9 @@ std::vector<MessagePlace> find_grib_messages(const LocalFile& file) {
 }
 
 GribHandle::GribHandle(ByteView message, const std::string& file)
-    : handle_(codes_handle_new_from_message(context(), message.data(), message.size()),
-              codes_handle_delete),
-      file_(file) {
+    : handle_(nullptr, codes_handle_delete), file_(file) {
+  if (!sections_fit(message)) fail("A message of {} is damaged. Fetch the file again.", file);
+  handle_.reset(codes_handle_new_from_message(context(), message.data(), message.size()));
   if (!handle_) check(CODES_INVALID_MESSAGE);
 }
 

@@ -44,9 +44,11 @@ std::optional<SimplePacking> packing_of(ByteView data, int64_t bits, double refe
   return SimplePacking{data, static_cast<int>(bits), reference * unit, std::ldexp(unit, binary)};
 }
 
+// In edition 1, the top bit of the length marks ECMWF's own coding of lengths over 8 MB.
+bool is_oversized(ByteView message) { return (message[4] & 0x80) != 0; }
+
 std::optional<GribOutline> outline_edition_1(ByteView message) {
-  // The top bit of the length marks ECMWF's own coding of messages over 8 MB.
-  if ((message[4] & 0x80) != 0) return std::nullopt;
+  if (is_oversized(message)) return std::nullopt;
   auto rest = message.subspan(8);
   const auto product = take(rest, 3);
   if (product.bytes.size() < 28 || (product.number(8) & 0x80) == 0) return std::nullopt;
@@ -115,6 +117,25 @@ void SimplePacking::unpack(int64_t index, int64_t stride, int64_t count, float* 
     values[i] =
         first + step * static_cast<int64_t>(word >> (-end & 7) & ((uint64_t{1} << bits) - 1));
   }
+}
+
+bool sections_fit(ByteView message) {
+  constexpr size_t kEndMark = 4;  // "7777"
+  if (message.size() < 16 + kEndMark) return false;
+  auto rest = message.first(message.size() - kEndMark);
+  if (message[7] == 2) {
+    for (rest = rest.subspan(16); !rest.empty();) {
+      if (take(rest, 4).bytes.empty()) return false;
+    }
+    return true;
+  }
+  rest = rest.subspan(8);
+  const auto product = take(rest, 3);
+  if (message[7] != 1 || product.bytes.size() < 28) return false;
+  for (const int flag : {0x80, 0x40}) {  // The grid, and the bitmap.
+    if ((product.number(8) & flag) != 0 && take(rest, 3).bytes.empty()) return false;
+  }
+  return is_oversized(message) || !take(rest, 3).bytes.empty();
 }
 
 std::optional<GribOutline> outline_grib(ByteView message) {

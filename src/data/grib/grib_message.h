@@ -29,6 +29,9 @@ struct GribOutline {
   std::optional<SimplePacking> packing;  ///< Only if the bytes given include its section.
 };
 
+/// Whether each section ends within the message. ecCodes can crash on one that does not.
+bool sections_fit(ByteView message);
+
 /// From the whole of a message, or its first bytes. Nothing where ecCodes must do all.
 std::optional<GribOutline> outline_grib(ByteView message);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -12,14 +13,23 @@ namespace {
 class GribField final : public Field {
  public:
   GribField(std::shared_ptr<const LocalFile> source, bool by_columns)
-      : source_(std::move(source)), by_columns_(by_columns) {
-    records = own_records_;
-  }
+      : source_(std::move(source)), by_columns_(by_columns) {}
 
   void add(Record record, const MessagePlace& place) {
     record.position = std::ssize(places_);
-    own_records_->push_back(record);
+    added_.push_back(record);
     places_.push_back(place);
+  }
+
+  // Fields with the same times share one list, and so one index above the readers.
+  void finish(std::vector<std::shared_ptr<const std::vector<Record>>>& lists) {
+    const auto same =
+        std::ranges::find_if(lists, [&](const auto& list) { return *list == added_; });
+    records = same != lists.end()
+                  ? *same
+                  : lists.emplace_back(std::make_shared<std::vector<Record>>(added_));
+    added_ = std::vector<Record>();
+    places_.shrink_to_fit();
   }
 
   void plan(std::span<const Slab> slabs, const Cells& cells,
@@ -66,7 +76,7 @@ class GribField final : public Field {
 
   std::shared_ptr<const LocalFile> source_;
   bool by_columns_;
-  std::shared_ptr<std::vector<Record>> own_records_ = std::make_shared<std::vector<Record>>();
+  std::vector<Record> added_;
   std::vector<MessagePlace> places_;
 };
 
@@ -90,6 +100,8 @@ class GribScanner {
       add(known, handle.start(), place);
       if (outline) kinds_.emplace(outline->kind, std::move(known));
     }
+    std::vector<std::shared_ptr<const std::vector<Record>>> lists;
+    for (const auto& [identity, field] : by_identity_) field->finish(lists);
     return fields_;
   }
 

@@ -49,8 +49,8 @@ std::optional<Bytes> Hdf5Chunks::read(const Index& origin) const {
   auto bytes = file_.read(found->second.offset, found->second.size);
   try {
     if (deflated_) bytes = inflate(bytes.view(), size);
-    if (bytes.size() != size) fail("it has {} of its {} bytes", bytes.size(), size);
-  } catch (const Error& error) {
+    if (bytes.size() != size) fail<Fault>("it has {} of its {} bytes", bytes.size(), size);
+  } catch (const Fault& error) {
     fail("The chunk of '{}' at ({}) in {} is damaged: {}. Fetch the file again.", array_.name,
          fmt::join(origin, ", "), file_.label(), error.what());
   }

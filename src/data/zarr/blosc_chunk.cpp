@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "australis/core/error.h"
+#include "data/fault.h"
 
 namespace australis::data {
 namespace {
@@ -27,9 +27,9 @@ std::vector<Extent> merged(std::vector<Extent> extents) {
 int64_t word(ByteView bytes, int64_t offset) { return little_endian(bytes.subspan(offset, 4)); }
 
 void require_size(ByteView head, int64_t size) {
-  if (std::ssize(head) < kHeader) fail("it is truncated, with {} bytes", head.size());
+  if (std::ssize(head) < kHeader) fail<Fault>("it is truncated, with {} bytes", head.size());
   if (word(head, 4) != size)
-    fail("it declares {} bytes where {} are expected", word(head, 4), size);
+    fail<Fault>("it declares {} bytes where {} are expected", word(head, 4), size);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ BloscChunk::BloscChunk(ByteView head, int64_t size, Fetch fetch)
   // Blosc stores a chunk as it is, sooner than let it grow.
   if (width_ == 0 || block_size_ == 0 || stored_size_ > size + kHeader ||
       table_end > stored_size_ || (uncompressed && stored_size_ != size + kHeader)) {
-    fail("its Blosc header is inconsistent");
+    fail<Fault>("its Blosc header is inconsistent");
   }
   if (std::ssize(head) < table_end) {
     table_ = fetch_({0, table_end});
@@ -60,7 +60,7 @@ BloscChunk::BloscChunk(ByteView head, int64_t size, Fetch fetch)
   for (int64_t block = 0; block < count; ++block) {
     starts.push_back(word(table_.view(), kHeader + 4 * block));
     if (starts.back() < table_end || starts.back() >= stored_size_)
-      fail("a Blosc block lies outside it");
+      fail<Fault>("a Blosc block lies outside it");
   }
   auto ascending = starts;
   ascending.push_back(stored_size_);
@@ -107,7 +107,7 @@ Bytes BloscChunk::decode(const std::vector<Extent>& decoded) const {
     const bool aligned = size_ % width_ == 0 && block_size_ % width_ == 0;
     if (!aligned || blosc_getitem(chunk.data(), first, count, values.data() + first * width_) !=
                         count * width_) {
-      fail("a Blosc block does not decode");
+      fail<Fault>("a Blosc block does not decode");
     }
   }
   return values;
@@ -117,11 +117,11 @@ Bytes decode_blosc(ByteView chunk, int64_t size) {
   require_size(chunk, size);
   size_t declared = 0;
   if (blosc_cbuffer_validate(chunk.data(), chunk.size(), &declared) != 0) {
-    fail("it is truncated or not Blosc, with {} of {} bytes", chunk.size(), word(chunk, 12));
+    fail<Fault>("it is truncated or not Blosc, with {} of {} bytes", chunk.size(), word(chunk, 12));
   }
   Bytes values(size);
   if (blosc_decompress_ctx(chunk.data(), values.data(), size, 1) != size)
-    fail("it does not decode");
+    fail<Fault>("it does not decode");
   return values;
 }
 

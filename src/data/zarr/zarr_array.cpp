@@ -11,12 +11,6 @@ namespace {
 
 constexpr int64_t kHeadBytes = 1024;  // Holds the table of a Blosc chunk of up to 252 blocks.
 
-// A failure of the store, whose message is complete, as opposed to one of decoding.
-class StoreError : public Error {
- public:
-  using Error::Error;
-};
-
 }  // namespace
 
 ZarrArray::ZarrArray(std::shared_ptr<const ZarrStore> store, const std::string& array_name,
@@ -50,13 +44,8 @@ std::optional<Bytes> ZarrArray::read(const Place& place, std::optional<Extent> p
     const auto [first, end] = part.value_or(Extent{0, place.extent->size()});
     part = {place.extent->first + first, std::min(place.extent->first + end, place.extent->end)};
   }
-  try {
-    return store_->read(place.key, part ? std::optional(net::ByteRange{
-                                              part->first, std::max<int64_t>(part->size(), 0)})
-                                        : std::nullopt);
-  } catch (const Error& error) {
-    throw StoreError(error.what());
-  }
+  if (!part) return store_->read(place.key);
+  return store_->read(place.key, net::ByteRange{part->first, std::max<int64_t>(part->size(), 0)});
 }
 
 // An offset and a size, of 8 bytes each, for every chunk.
@@ -80,7 +69,8 @@ std::optional<ZarrArray::Place> ZarrArray::place_of(const Index& origin) const {
   for (size_t axis = 0; axis < origin.size(); ++axis)
     counts.push_back(layout_.shard[axis] / chunk[axis]);
   const int64_t chunks = product_up_to(counts, kMostChunks);
-  if (chunks > kMostChunks) fail("its shard has more than the limit of {} chunks", kMostChunks);
+  if (chunks > kMostChunks)
+    fail<Fault>("its shard has more than the limit of {} chunks", kMostChunks);
   int64_t number = 0;
   for (size_t axis = 0; axis < origin.size(); ++axis)
     number = number * counts[axis] + origin[axis] / chunk[axis] % counts[axis];
@@ -90,7 +80,7 @@ std::optional<ZarrArray::Place> ZarrArray::place_of(const Index& origin) const {
   const uint64_t size = little_endian(index->view().subspan(16 * number + 8, 8));
   if (offset == ~uint64_t{0}) return std::nullopt;
   if (offset > uint64_t{1} << 60 || size > 2 * kLargestChunk)
-    fail("its shard's index is inconsistent");
+    fail<Fault>("its shard's index is inconsistent");
   place.extent = {static_cast<int64_t>(offset), static_cast<int64_t>(offset + size)};
   return place;
 }
@@ -100,7 +90,7 @@ std::optional<BloscChunk> ZarrArray::open_blocks(const Place& place) const {
   if (!head) return std::nullopt;
   return BloscChunk(head->view(), chunk_bytes_, [this, place](Extent extent) {
     const auto bytes = read(place, extent);
-    if (!bytes || bytes->size() != extent.size()) fail("it is truncated");
+    if (!bytes || bytes->size() != extent.size()) fail<Fault>("it is truncated");
     return *bytes;
   });
 }
@@ -141,9 +131,7 @@ std::optional<Bytes> ZarrArray::decode(const Need& need) const try {
     std::reverse(bytes.data() + i, bytes.data() + i + type.width);
   }
   return bytes;
-} catch (const StoreError&) {
-  throw;
-} catch (const Error& error) {
+} catch (const Fault& error) {
   fail("Cannot read the chunk {} of {}: {}.", key_of(need.origin), file, error.what());
 }
 
@@ -159,7 +147,7 @@ Block ZarrArray::fetch(const Need& need) const {
   return {*bytes, need.origin, layout_.strides};
 }
 
-std::optional<int64_t> ZarrArray::stored_bytes(const Need& need) const {
+std::optional<int64_t> ZarrArray::stored_bytes(const Need& need) const try {
   const auto place = place_of(need.origin);
   if (!place) return std::nullopt;
   if (layout_.codecs != std::vector{Codec::blosc})
@@ -171,6 +159,8 @@ std::optional<int64_t> ZarrArray::stored_bytes(const Need& need) const {
   int64_t total = kHeadBytes;
   for (const auto& extent : blocks->stored(extents)) total += extent.size();
   return total;
+} catch (const Fault&) {
+  return std::nullopt;  // Reading the chunk will say what is wrong with it.
 }
 
 std::vector<double> ZarrArray::values() const {

@@ -28,7 +28,7 @@ uint32_t crc32c(ByteView bytes) {
 Bytes without_checksum(Bytes bytes) {
   const auto all = bytes.view();
   if (all.size() < 4 || crc32c(all.first(all.size() - 4)) != little_endian(all.last(4)))
-    fail("its checksum is wrong");
+    fail<Fault>("its checksum is wrong");
   bytes.shrink(all.size() - 4);
   return bytes;
 }
@@ -36,7 +36,7 @@ Bytes without_checksum(Bytes bytes) {
 Bytes decode_zstd(ByteView stream, size_t size) {
   Bytes bytes(size);
   if (ZSTD_decompress(bytes.data(), size, stream.data(), stream.size()) != size) {
-    fail("it does not decompress to the {} bytes declared", size);
+    fail<Fault>("it does not decompress to the {} bytes declared", size);
   }
   return bytes;
 }
@@ -66,7 +66,8 @@ Bytes decode_chunk(Bytes stored, std::span<const Codec> codecs, int64_t size, in
         break;
     }
   }
-  if (stored.size() != size) fail("it has {} bytes where {} are expected", stored.size(), size);
+  if (stored.size() != size)
+    fail<Fault>("it has {} bytes where {} are expected", stored.size(), size);
   return stored;
 }
 

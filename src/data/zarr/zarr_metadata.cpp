@@ -13,11 +13,11 @@ using Json = nlohmann::json;
 
 Index sizes_of(const Json& list, int64_t least) {
   if (!list.is_array() || list.size() > kMostAxes)
-    fail("a shape is not a list of at most {} sizes", kMostAxes);
+    fail<Fault>("a shape is not a list of at most {} sizes", kMostAxes);
   Index sizes;
   for (const auto& size : list) {
     if (!size.is_number_integer() || size < least || size > int64_t{1} << 40)
-      fail("a shape holds the size {}", size.dump());
+      fail<Fault>("a shape holds the size {}", size.dump());
     sizes.push_back(size);
   }
   return sizes;
@@ -26,7 +26,8 @@ Index sizes_of(const Json& list, int64_t least) {
 // `order` lists the axes from the slowest to the fastest.
 void set_chunk(ZarrLayout& layout, const Json& sizes, const Index& order) {
   layout.chunk = sizes_of(sizes, 1);
-  if (layout.chunk.size() != layout.shape.size()) fail("its chunks and its shape differ in rank");
+  if (layout.chunk.size() != layout.shape.size())
+    fail<Fault>("its chunks and its shape differ in rank");
   if (product_up_to(layout.chunk, kLargestChunk) * layout.type.width > kLargestChunk) {
     layout.refusal =
         fmt::format("its chunks are over the limit of {} bytes. Rechunk it", kLargestChunk);
@@ -152,7 +153,7 @@ ZarrLayout read_version_3(const Json& array) {
     } else if (name == "transpose") {
       auto moved = sizes_of(settings_of(codec).at("order"), 0);
       if (!std::ranges::is_permutation(moved, order))
-        fail("its transposition is not a permutation");
+        fail<Fault>("its transposition is not a permutation");
       for (auto& axis : moved) axis = order[axis];
       order = moved;
     } else {
@@ -162,7 +163,7 @@ ZarrLayout read_version_3(const Json& array) {
   set_chunk(layout, chunk, order);
   for (size_t axis = 0; axis < layout.shard.size(); ++axis) {
     if (layout.shard.size() != layout.chunk.size() || layout.shard[axis] % layout.chunk[axis] != 0)
-      fail("its chunks do not divide its shards");
+      fail<Fault>("its chunks do not divide its shards");
   }
 
   const auto& keys = array.at("chunk_key_encoding");
@@ -180,10 +181,10 @@ ZarrLayout checked(const Read& read) {
   try {
     auto layout = read();
     if (!is_one_of(layout.key_separator, {"", ".", "/"}))
-      fail("its chunk names have an unknown separator");
+      fail<Fault>("its chunk names have an unknown separator");
     return layout;
   } catch (const Json::exception& error) {
-    fail("{}", error.what());
+    fail<Fault>("{}", error.what());
   }
 }
 
@@ -192,7 +193,7 @@ ZarrLayout checked(const Read& read) {
 Json parse_zarr_json(std::string_view text) {
   constexpr int kDeepest = 32;
   if (std::ssize(text) > kLargestMetadata)
-    fail("it is over the limit of {} bytes", kLargestMetadata);
+    fail<Fault>("it is over the limit of {} bytes", kLargestMetadata);
   // Python writes NaN and Infinity bare, which JSON does not allow.
   std::string strict;
   bool quoted = false;
@@ -210,12 +211,12 @@ Json parse_zarr_json(std::string_view text) {
       continue;
     } else if (!quoted) {
       depth += int{rest[0] == '[' || rest[0] == '{'} - int{rest[0] == ']' || rest[0] == '}'};
-      if (depth > kDeepest) fail("it nests more than {} levels deep", kDeepest);
+      if (depth > kDeepest) fail<Fault>("it nests more than {} levels deep", kDeepest);
     }
     strict += text[i];
   }
   auto json = Json::parse(strict, nullptr, false);
-  if (!json.is_object()) fail("it is not a JSON object, and may be truncated");
+  if (!json.is_object()) fail<Fault>("it is not a JSON object, and may be truncated");
   return json;
 }
 

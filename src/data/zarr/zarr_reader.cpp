@@ -23,7 +23,7 @@ class ZarrGroup {
     if (!bytes) return nullptr;
     try {
       return parse_zarr_json({reinterpret_cast<const char*>(bytes->data()), bytes->size()});
-    } catch (const Error& error) {
+    } catch (const Fault& error) {
       fail("Cannot read {} of {}: {}.", key, store_->label(), error.what());
     }
   }
@@ -40,7 +40,7 @@ class ZarrGroup {
     try {
       arrays_.push_back(std::make_shared<ZarrArray>(
           store_, name, newer ? zarr_3_layout(version_3) : zarr_2_layout(version_2, attributes)));
-    } catch (const Error& error) {
+    } catch (const Fault& error) {
       fail("The metadata of '{}' in {} is malformed: {}.", name, store_->label(), error.what());
     }
   }
