@@ -1,11 +1,14 @@
-# What tools/benchmark.py needs beside the program. Each takes one JSON argument.
+# What the benchmarks need beside the program. Each takes one JSON argument.
 add_executable(australis_simulate simulate.cpp)
 target_link_libraries(australis_simulate PRIVATE australis::data)
 
 add_executable(australis_time_forecaster time_forecaster.cpp)
 target_link_libraries(australis_time_forecaster PRIVATE australis::forecast)
 
-set(programs australis_simulate australis_time_forecaster)
+add_executable(australis_time_reading time_reading.cpp)
+target_link_libraries(australis_time_reading PRIVATE australis::data)
+
+set(programs australis_simulate australis_time_forecaster australis_time_reading)
 if(AUSTRALIS_TESTS)
   add_executable(australis_probe ${PROJECT_SOURCE_DIR}/tests/parity/probe.cpp)
   target_include_directories(australis_probe PRIVATE .)
