@@ -118,7 +118,7 @@ score::Sources Entrants::sources(const std::shared_ptr<forecast::Frames>& frames
   score::Sources all;
   for (const auto& [entry, model, description] : entrants_) {
     if (model) {
-      warn_of_differences(*model, frames->dataset());
+      warn_of_differences(*model, *frames);
       all.push_back(score::model_source(entry.name, *model, frames, compute,
                                         {description, config_.forecast.check}));
     } else {

@@ -7,6 +7,7 @@
 
 #include "australis/core/memory.h"
 #include "australis/weights/hash.h"
+#include "cli/boundary.h"
 
 namespace australis::cli {
 
@@ -57,8 +58,9 @@ model::Model load_tuned(const ModelConfig& model, uint64_t seed, const fs::path&
 
 std::shared_ptr<forecast::Frames> open_frames(const Config& config) {
   config.require("data.files");
-  return std::make_shared<forecast::Frames>(data::open_dataset(config.data),
-                                            static_cast<int64_t>(config.cache_gib * kGibibyte));
+  const auto dataset = data::open_dataset(config.data);
+  return std::make_shared<forecast::Frames>(
+      dataset, static_cast<int64_t>(config.cache_gib * kGibibyte), open_boundary(config, *dataset));
 }
 
 Inputs load_inputs(const Config& config, AdapterChoice adapter) {
@@ -75,22 +77,23 @@ Inputs load_inputs(const Config& config, AdapterChoice adapter) {
     inputs.model.adapter = model::new_adapter(inputs.model, config.lora, config.seed);
   }
   inputs.frames = frames.get();
-  if (adapter == AdapterChoice::saved) warn_of_differences(inputs.model, inputs.frames->dataset());
+  if (adapter == AdapterChoice::saved) warn_of_differences(inputs.model, *inputs.frames);
   spdlog::info("The {} model, from {}, runs on {} with {} threads.", config.model.preset,
                describe_checkpoint(config.model, config.seed), to_string(inputs.compute),
                at::get_num_threads());
   return inputs;
 }
 
-void warn_of_differences(const model::Model& model, const data::Dataset& dataset) {
+void warn_of_differences(const model::Model& model, const forecast::Frames& frames) {
   if (!model.adapter) return;
+  const auto& dataset = frames.dataset();
   const auto& made = model.adapter->provenance;
   if (made.layout != dataset.layout()) {
     spdlog::warn("The adapter was trained on other levels or variables: {}, {} and {} on {} hPa.",
                  fmt::join(made.layout.statics, ", "), fmt::join(made.layout.surface, ", "),
                  fmt::join(made.layout.upper_air, ", "), fmt::join(made.layout.levels, ", "));
   }
-  if (made.region != dataset.grid().crop(dataset.region()).box()) {
+  if (made.region != dataset.grid().crop(frames.region()).box()) {
     spdlog::warn("The adapter was trained on another region: {}.", to_string(made.region));
   }
 }

@@ -42,7 +42,7 @@ enum class AdapterChoice { fresh, saved };
 Inputs load_inputs(const Config& config, AdapterChoice adapter);
 
 /// Warns where the data differs from what the model's adapter was trained on.
-void warn_of_differences(const model::Model& model, const data::Dataset& dataset);
+void warn_of_differences(const model::Model& model, const forecast::Frames& frames);
 
 /// The checkpoint in words: a path, the published file's name, or that it is random.
 std::string describe_checkpoint(const ModelConfig& model, uint64_t seed);

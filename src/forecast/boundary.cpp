@@ -54,9 +54,11 @@ std::optional<Time> Boundary::run_for(Time start, Hours step, int64_t steps) con
 
 std::string Boundary::description() const {
   if (width == 0) return "none (a bare crop)";
-  return fmt::format("a ring of {} cells from {}", width,
-                     driver ? "the forecasts " + driver_name
-                            : "future analyses (a hindcast: a real forecast cannot have them)");
+  const auto hindcast =
+      fmt::format("{} (a hindcast: a real forecast cannot have them)", kFutureAnalyses);
+  if (!driver) return fmt::format("a ring of {} cells from {}", width, hindcast);
+  return fmt::format("a ring of {} cells from the forecasts {}{}", width, driver_name,
+                     driver_is_hindcast ? ", which used " + hindcast : "");
 }
 
 }  // namespace australis::forecast

@@ -1,6 +1,7 @@
 #include "australis/forecast/forecast.h"
 
 #include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
@@ -9,9 +10,14 @@
 namespace australis::forecast {
 namespace {
 
-data::Attributes describe(const model::Model& model, data::Attributes attributes) {
+// Stands for all that went into a file, so that a later run can tell whether it is its own.
+constexpr const char* kInputsAttribute = "inputs_digest";
+
+data::Attributes describe(const Forecaster& forecaster, data::Attributes attributes) {
+  const auto& model = forecaster.model();
   attributes.emplace("model", fmt::format("Aurora {}, {}", model.preset.name,
                                           model.adapter ? "fine-tuned" : "without an adapter"));
+  attributes.emplace("boundary", forecaster.frames().boundary().description());
   if (!model.adapter) return attributes;
   const auto& made = model.adapter->provenance;
   std::vector<std::string> periods;
@@ -22,55 +28,114 @@ data::Attributes describe(const model::Model& model, data::Attributes attributes
   return attributes;
 }
 
-}  // namespace
+bool is_finished(const BatchWriter::File& file) {
+  if (!std::filesystem::exists(file.path)) return false;
+  try {
+    return data::read_attributes(file.path)[kInputsAttribute] ==
+           file.header.attributes.at(kInputsAttribute);
+  } catch (const Error& error) {
+    spdlog::warn("Replacing a forecast that cannot be read: {}", error.what());
+    return false;
+  }
+}
 
-std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
-                                                   const ForecastOptions& options) {
-  if (options.steps < 1)
-    fail<ConfigError>("forecast.steps: expected at least 1, but found {}.", options.steps);
-  auto& frames = forecaster.frames();
-  const auto& boundary = frames.boundary();
-  const auto interior = boundary.interior(frames.dataset().grid());
-  const auto grid = frames.dataset().grid().crop(interior);
-  const auto all_starts = frames.forecast_starts(options.period, forecaster.step(), options.steps);
-  auto attributes = describe(forecaster.model(), options.attributes);
-  attributes["boundary"] = boundary.description();
-  const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
+class Job {
+ public:
+  Job(Forecaster& forecaster, const ForecastOptions& options)
+      : forecaster_(forecaster),
+        frames_(forecaster.frames()),
+        options_(options),
+        interior_(frames_.boundary().interior(frames_.dataset().grid())),
+        attributes_(describe(forecaster, options.attributes)),
+        identity_(fmt::format("{} {} {}", forecaster.identity(), options.steps, options.check)) {}
 
-  std::vector<std::filesystem::path> paths;
-  BatchWriter writer;
-  Progress progress("Forecasting", std::ssize(all_starts) * options.steps, "steps");
-  for (size_t first = 0; first < all_starts.size(); first += batch) {
-    const auto starts =
-        std::span(all_starts).subspan(first, std::min(batch, all_starts.size() - first));
+  std::vector<BatchWriter::File> files_of(std::span<const Time> starts) const {
+    const Hours step = forecaster_.step();
+    const auto inputs = frames_.input_digests(starts, step, options_.steps);
     std::vector<BatchWriter::File> files;
-    for (const Time start : starts) {
-      std::vector<Time> times;
-      for (int64_t step = 1; step <= options.steps; ++step)
-        times.push_back(start + step * forecaster.step());
-      paths.push_back(options.folder / (to_string(start) + ".nc"));
-      if (boundary.driver)
-        attributes["boundary_run"] =
-            to_string(*boundary.run_for(start, forecaster.step(), options.steps));
-      files.push_back(
-          {paths.back(),
-           {grid, forecaster.layout(), start, times, attributes, frames.dataset().accumulation()}});
+    for (size_t i = 0; i < starts.size(); ++i) {
+      data::ForecastHeader header{.grid = frames_.dataset().grid().crop(interior_),
+                                  .layout = forecaster_.layout(),
+                                  .start = starts[i],
+                                  .attributes = attributes_,
+                                  .accumulation = frames_.dataset().accumulation()};
+      for (int64_t number = 1; number <= options_.steps; ++number)
+        header.times.push_back(starts[i] + number * step);
+      header.attributes[kInputsAttribute] =
+          fmt::format("{:016x}", digest(fmt::format("{} {}", identity_, inputs[i])));
+      if (const auto& boundary = frames_.boundary(); boundary.driver) {
+        header.attributes["boundary_run"] =
+            to_string(*boundary.run_for(starts[i], step, options_.steps));
+      }
+      files.push_back({options_.folder / (to_string(starts[i]) + ".nc"), std::move(header)});
     }
-    writer.open(std::move(files));
-    forecaster.run(starts, options.steps, [&](int64_t step, const at::Tensor& states) {
-      if (options.check) {
-        if (const auto fault = forecaster.find_divergence(states, starts, step, options.steps)) {
+    return files;
+  }
+
+  void write(std::vector<BatchWriter::File> files, Progress& progress) {
+    std::vector<Time> starts;
+    for (const auto& file : files) starts.push_back(file.header.start);
+    writer_.open(std::move(files));
+    forecaster_.run(starts, options_.steps, [&](int64_t step, const at::Tensor& states) {
+      if (options_.check) {
+        if (const auto fault = forecaster_.find_divergence(states, starts, step, options_.steps)) {
           fail(
               "The model diverged: {}. Use fewer steps or a boundary; for untrained weights, set "
               "forecast.check: false.",
               *fault);
         }
       }
-      writer.append(interior.of(states).contiguous());
+      writer_.append(interior_.of(states).contiguous());
       progress.advance(std::ssize(starts));
     });
   }
-  writer.wait();
+
+  void wait() { writer_.wait(); }
+
+ private:
+  Forecaster& forecaster_;
+  Frames& frames_;
+  const ForecastOptions& options_;
+  Window interior_;
+  data::Attributes attributes_;
+  std::string identity_;
+  BatchWriter writer_;
+};
+
+}  // namespace
+
+std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
+                                                   const ForecastOptions& options) {
+  if (options.steps < 1)
+    fail<ConfigError>("forecast.steps: expected at least 1, but found {}.", options.steps);
+  const auto starts =
+      forecaster.frames().forecast_starts(options.period, forecaster.step(), options.steps);
+  const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
+
+  Job job(forecaster, options);
+  std::vector<std::filesystem::path> paths;
+  std::vector<BatchWriter::File> waiting;
+  int64_t finished = 0;
+  Progress progress("Forecasting", std::ssize(starts) * options.steps, "steps");
+  for (size_t first = 0; first < starts.size(); first += batch) {
+    for (auto& file :
+         job.files_of(std::span(starts).subspan(first, std::min(batch, starts.size() - first)))) {
+      paths.push_back(file.path);
+      if (is_finished(file)) {
+        ++finished;
+        progress.advance(options.steps);
+        continue;
+      }
+      waiting.push_back(std::move(file));
+      if (waiting.size() == batch) job.write(std::exchange(waiting, {}), progress);
+    }
+  }
+  if (!waiting.empty()) job.write(std::move(waiting), progress);
+  job.wait();
+  if (finished > 0) {
+    spdlog::info("Skipped {} of {} starts, already made from the same weights and inputs.",
+                 finished, starts.size());
+  }
   return paths;
 }
 

@@ -200,8 +200,8 @@ at::Tensor Frames::sequences(std::span<const Time> starts, Hours step, int64_t f
 }
 
 std::vector<Time> Frames::forecast_starts(const Period& period, Hours step, int64_t steps) {
-  auto starts =
-      usable_starts(period, {.step = step, .steps_after = boundary_.future_analyses() ? steps : 0});
+  auto starts = usable_starts(
+      period, {.step = step, .steps_after = boundary_.driven_by_analyses() ? steps : 0});
   if (!boundary_.driver) return starts;
   const auto undriven =
       std::erase_if(starts, [&](Time start) { return !boundary_.run_for(start, step, steps); });
@@ -237,6 +237,31 @@ at::Tensor Frames::driver_states(std::span<const Time> starts, Hours step, int64
     states.push_back(state[0]);
   }
   return ops::stack_on(device, states);
+}
+
+std::vector<Digest> Frames::input_digests(std::span<const Time> starts, Hours step, int64_t steps) {
+  std::map<Time, Digest> known;  // Neighbouring starts share their analyses.
+  const int64_t count = 2 + (boundary_.driven_by_analyses() ? steps : 0);
+  for (const Time start : starts) {
+    for (const Time time : times_of(start, step, -1, count)) known[time] = 0;
+  }
+  std::vector<Time> times;
+  for (const auto& [time, unset] : known) times.push_back(time);
+  const auto found = digests(frames(times));
+  for (size_t i = 0; i < times.size(); ++i) known[times[i]] = found[i];
+
+  std::vector<Digest> result;
+  for (const Time start : starts) {
+    auto text = to_string(start);
+    for (const Time time : times_of(start, step, -1, count))
+      text += fmt::format(" {}", known[time]);
+    for (int64_t number = 1; boundary_.driver && number <= steps; ++number) {
+      const auto state = driver_states({&start, 1}, step, number, steps, at::kCPU);
+      text += fmt::format(" {}", digests(state)[0]);
+    }
+    result.push_back(digest(text));
+  }
+  return result;
 }
 
 }  // namespace australis::forecast

@@ -47,15 +47,66 @@ std::set<std::string> select(const std::vector<ParameterShape>& shapes,
 }
 
 void check_fit(const Model& model, const Adapter& adapter, const std::filesystem::path& folder) {
+  std::map<std::string, std::vector<int64_t>> shapes;
+  for (const auto& [name, tensor] : model.parameters) shapes[name] = tensor.sizes().vec();
+  for (const auto& [variable, statistics] : adapter.added_variables) {
+    for (const auto& [name, shape, role] : surface_variable_shapes(model.preset, variable)) {
+      if (!adapter.replacements.contains(name))
+        fail("The adapter {} lacks {}. Copy both its files again.", folder.string(), name);
+      shapes[name] = shape;
+    }
+  }
   const auto require = [&](const std::string& name, at::IntArrayRef shape) {
-    const auto found = model.parameters.find(name);
-    if (found != model.parameters.end() && found->second.sizes() == shape) return;
+    if (shapes.contains(name) && shape == shapes.at(name)) return;
     fail("The adapter {} changes {} of shape {}, which the preset '{}' does not have.",
          folder.string(), name, c10::str(shape), model.preset.name);
   };
   for (const auto& [name, layer] : adapter.layers)
     require(name + ".weight", {layer.b.size(0), layer.a.size(1)});
   for (const auto& [name, tensor] : adapter.replacements) require(name, tensor.sizes());
+}
+
+Adapter load_for(const Model& model, const std::filesystem::path& folder) {
+  auto adapter = load_adapter(folder);
+  const auto& made = adapter.provenance;
+  const auto fingerprint = weights::fingerprint(model.parameters);
+  if (made.base_fingerprint != fingerprint || made.preset != model.preset.name) {
+    fail(
+        "The adapter {} was trained on another base: '{}' with fingerprint {:.12}, whereas this is "
+        "'{}' with {:.12}. "
+        "Set model.preset and model.checkpoint as they were in training (and seed, for random "
+        "weights).",
+        folder.string(), made.preset, made.base_fingerprint, model.preset.name, fingerprint);
+  }
+  check_fit(model, adapter, folder);
+  return adapter;
+}
+
+Adapter starting_point(const Model& model, const LoraOptions& options) {
+  if (options.start_from.empty()) {
+    return {.rank = options.rank,
+            .alpha = options.alpha,
+            .provenance = {.preset = model.preset.name,
+                           .base_fingerprint = weights::fingerprint(model.parameters)}};
+  }
+  if (!std::filesystem::is_directory(options.start_from)) {
+    fail<ConfigError>("lora.start_from: expected an adapter's folder, but found none at {}.",
+                      options.start_from.string());
+  }
+  auto adapter = load_for(model, options.start_from);
+  if (!adapter.layers.empty() && !options.targets.empty() &&
+      (adapter.rank != options.rank || adapter.alpha != options.alpha)) {
+    fail<ConfigError>(
+        "lora.start_from: the adapter {} has lora.rank: {} and lora.alpha: {}. Set them so.",
+        options.start_from.string(), adapter.rank, adapter.alpha);
+  }
+  if (adapter.layers.empty())
+    std::tie(adapter.rank, adapter.alpha) = std::pair(options.rank, options.alpha);
+  return adapter;
+}
+
+at::Tensor merged(const at::Tensor& weight, const ops::LowRank& layer) {
+  return weight.addmm(layer.b, layer.a, 1, layer.scale);
 }
 
 }  // namespace
@@ -73,16 +124,21 @@ Adapter new_adapter(const Model& model, const LoraOptions& options, uint64_t see
   if (options.targets.empty() && options.trained.empty()) {
     fail<ConfigError>("lora.targets is empty, so nothing would be trained. Try [attention, mlp].");
   }
-  Adapter adapter{.rank = options.rank, .alpha = options.alpha};
+  auto adapter = starting_point(model, options);
   auto shapes = parameter_shapes(model.preset);
   std::erase_if(shapes, [](const auto& parameter) { return parameter.role == Role::own_lora; });
   for (const auto& name : select(shapes, options.trained, "lora.trained")) {
-    adapter.replacements[name] = model.parameters.at(name).clone();
+    auto& tensor = adapter.replacements[name];
+    if (!tensor.defined()) tensor = model.parameters.at(name).clone();
+    // A weight that is now trained whole takes in the low-rank layer that it had.
+    if (!name.ends_with(".weight")) continue;
+    if (const auto layer = adapter.layers.extract(module_of(name)))
+      tensor = merged(tensor, layer.mapped());
   }
   std::erase_if(shapes,
                 [](const auto& parameter) { return parameter.role != Role::linear_weight; });
   for (const auto& name : select(shapes, options.targets, "lora.targets")) {
-    if (adapter.replacements.contains(name)) continue;
+    if (adapter.replacements.contains(name) || adapter.layers.contains(module_of(name))) continue;
     const auto& weight = model.parameters.at(name);
     const double bound =
         options.init_bound > 0 ? options.init_bound : 1 / std::sqrt(weight.size(1));
@@ -92,42 +148,30 @@ Adapter new_adapter(const Model& model, const LoraOptions& options, uint64_t see
         at::zeros({weight.size(0), options.rank}),
         options.alpha / static_cast<double>(options.rank)};
   }
-  adapter.provenance.preset = model.preset.name;
-  adapter.provenance.base_fingerprint = weights::fingerprint(model.parameters);
   adapter.provenance.wrap_longitude = model.wrap_longitude;
   return adapter;
 }
 
 void attach_adapter(Model& model, const std::filesystem::path& folder) {
-  auto adapter = load_adapter(folder);
+  auto adapter = load_for(model, folder);
   const auto& made = adapter.provenance;
-  const auto fingerprint = weights::fingerprint(model.parameters);
-  if (made.base_fingerprint != fingerprint || made.preset != model.preset.name) {
-    fail(
-        "The adapter {} was trained on another base: '{}' with fingerprint {:.12}, whereas this is "
-        "'{}' with {:.12}. "
-        "Set model.preset and model.checkpoint as they were in training (and seed, for random "
-        "weights).",
-        folder.string(), made.preset, made.base_fingerprint, model.preset.name, fingerprint);
-  }
   if (made.wrap_longitude != model.wrap_longitude) {
     fail<ConfigError>("The adapter {} was trained with model.wrap_longitude: {}. Set it so.",
                       folder.string(), made.wrap_longitude);
   }
-  check_fit(model, adapter, folder);
   model.adapter = std::move(adapter);
 }
 
 weights::Tensors merged_parameters(const Model& model) {
-  auto merged = model.parameters;
-  if (!model.adapter) return merged;
+  auto all = model.parameters;
+  if (!model.adapter) return all;
   const at::NoGradGuard no_grad;
-  for (const auto& [name, tensor] : model.adapter->replacements) merged[name] = tensor;
+  for (const auto& [name, tensor] : model.adapter->replacements) all[name] = tensor;
   for (const auto& [name, layer] : model.adapter->layers) {
-    auto& weight = merged.at(name + ".weight");
-    weight = weight.addmm(layer.b, layer.a, 1, layer.scale);
+    auto& weight = all.at(name + ".weight");
+    weight = merged(weight, layer);
   }
-  return merged;
+  return all;
 }
 
 }  // namespace australis::model

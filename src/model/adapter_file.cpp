@@ -21,7 +21,39 @@ const std::string kSuffixB = ".lora_B.weight";
 constexpr const char* kConfigFile = "adapter_config.json";
 constexpr const char* kTensorFile = "adapter_model.safetensors";
 
-json to_record(const Provenance& made) {
+json to_record(const Climate& climate) {
+  auto channels = json::object();
+  for (const auto& [name, seen] : climate.channels)
+    channels[name] = json::array({seen.lowest, seen.highest, seen.roughness});
+  return {{"whole_year", climate.whole_year}, {"channels", channels}};
+}
+
+Climate climate_from(const json& record) {
+  Climate climate{.whole_year = record.at("whole_year")};
+  for (const auto& [name, seen] : record.at("channels").items())
+    climate.channels[name] = {seen.at(0), seen.at(1), seen.at(2)};
+  return climate;
+}
+
+json to_record(const AddedVariables& added) {
+  auto record = json::object();
+  for (const auto& [name, variable] : added) {
+    record[name] = {{"location", variable.statistics.location},
+                    {"scale", variable.statistics.scale},
+                    {"log_unit", variable.log_unit}};
+  }
+  return record;
+}
+
+AddedVariables added_from(const json& record) {
+  AddedVariables added;
+  for (const auto& [name, entry] : record.items())
+    added[name] = {{entry.at("location"), entry.at("scale")}, entry.at("log_unit")};
+  return added;
+}
+
+json to_record(const Adapter& adapter) {
+  const auto& made = adapter.provenance;
   auto periods = json::array();
   for (const auto& period : made.training_periods) {
     periods.push_back(json::array({to_string(period.first), to_string(period.last)}));
@@ -41,7 +73,9 @@ json to_record(const Provenance& made) {
           {"boundary_width", made.boundary_width},
           {"wrap_longitude", made.wrap_longitude},
           {"training_periods", periods},
-          {"training_data", made.training_data}};
+          {"training_data", made.training_data},
+          {"climate", to_record(made.climate)},
+          {"added_variables", to_record(adapter.added_variables)}};
 }
 
 Provenance from_record(const json& record) {
@@ -54,6 +88,7 @@ Provenance from_record(const json& record) {
                   .boundary_width = record.at("boundary_width"),
                   .wrap_longitude = record.at("wrap_longitude"),
                   .training_data = record.at("training_data")};
+  if (record.contains("climate")) made.climate = climate_from(record.at("climate"));
   for (const auto& ends : record.at("training_periods")) {
     made.training_periods.push_back(
         parse_period(ends.at(0).get<std::string>(), ends.at(1).get<std::string>()));
@@ -104,19 +139,22 @@ void sort_tensors(const weights::Tensors& stored, Adapter& adapter, const fs::pa
 
 }  // namespace
 
+weights::Tensors Adapter::named_tensors() const {
+  auto named = replacements;
+  for (const auto& [name, layer] : layers) {
+    named[name + kSuffixA] = layer.a;
+    named[name + kSuffixB] = layer.b;
+  }
+  return named;
+}
+
 void save_adapter(const fs::path& folder, const Adapter& adapter) {
   weights::TensorFile file{.metadata = {{"format", "pt"}}};
   // A file name in the free text need not be UTF-8.
   file.metadata["australis"] =
-      to_record(adapter.provenance).dump(-1, ' ', false, json::error_handler_t::replace);
-  const auto add = [&](const std::string& name, const at::Tensor& tensor) {
+      to_record(adapter).dump(-1, ' ', false, json::error_handler_t::replace);
+  for (const auto& [name, tensor] : adapter.named_tensors())
     file.tensors[kPrefix + name] = tensor.detach().cpu();
-  };
-  for (const auto& [name, layer] : adapter.layers) {
-    add(name + kSuffixA, layer.a);
-    add(name + kSuffixB, layer.b);
-  }
-  for (const auto& [name, tensor] : adapter.replacements) add(name, tensor);
   const auto write = [&](const fs::path& into) {
     weights::write_safetensors(into / kTensorFile, file);
     write_text(into / kConfigFile, peft_config(adapter).dump(2) + "\n");
@@ -156,6 +194,7 @@ Adapter load_adapter(const fs::path& folder) {
     const auto config = json::parse(read_text(folder / kConfigFile));
     adapter = {.rank = config.at("r"),
                .alpha = config.at("lora_alpha"),
+               .added_variables = added_from(record.value("added_variables", json::object())),
                .provenance = from_record(record)};
   } catch (const json::exception& error) {
     fail("The adapter {} is damaged: {}. Copy both its files again.", folder.string(),

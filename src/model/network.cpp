@@ -32,7 +32,8 @@ struct Network::Parts {
   Parts(const Model& model, const Grid& grid, const Layout& layout, const Tensor& statics,
         const ops::Compute& compute)
       : state_shape{layout.size(), grid.rows(), grid.columns()},
-        normaliser(layout.channels(), compute.device),
+        normaliser(layout.channels(), compute.device,
+                   model.adapter ? model.adapter->added_variables : AddedVariables()),
         binder(model, compute),
         encoder(binder, grid, layout, statics),
         backbone(binder, {kLatentLevels, grid.rows() / model.preset.patch,
@@ -81,8 +82,9 @@ Tensor Network::advance(const Tensor& previous, const Tensor& current, const Ten
   const auto tokens = run(
       [this](const TensorList& in) -> TensorList { return {parts_->encoder(in[0], in[1], in[2])}; },
       {previous, current, time_code});
-  return run([this](const TensorList& in) -> TensorList { return {parts_->decoder(in[0])}; },
-             {parts_->backbone(tokens, recompute_blocks)});
+  return normaliser().floored(
+      run([this](const TensorList& in) -> TensorList { return {parts_->decoder(in[0])}; },
+          {parts_->backbone(tokens, recompute_blocks)}));
 }
 
 void Network::finish_gradients() { parts_->binder.finish_gradients(); }

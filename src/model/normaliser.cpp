@@ -2,28 +2,68 @@
 
 #include <ATen/ATen.h>
 
-#include "australis/core/variables.h"
+#include <cmath>
 
 namespace australis::model {
+namespace {
 
-Normaliser::Normaliser(const std::vector<Channel>& channels, at::Device device) {
+constexpr int64_t kChannelAxis = -3;
+
+}  // namespace
+
+Normaliser::Normaliser(const std::vector<Channel>& channels, at::Device device,
+                       const AddedVariables& added) {
   std::vector<double> locations;
   std::vector<double> scales;
+  std::vector<double> floors(channels.size(), -INFINITY);
   for (const auto& [name, level] : channels) {
-    const auto statistics = published_statistics(name, level);
-    locations.push_back(statistics.location);
-    scales.push_back(statistics.scale);
+    const auto own = added.find(name);
+    const auto [location, scale] =
+        own == added.end() ? published_statistics(name, level) : own->second.statistics;
+    if (own != added.end() && own->second.log_unit > 0) {
+      const auto zero = static_cast<float>(-location / scale);
+      logarithmic_.push_back({std::ssize(locations), own->second.log_unit, scale, zero});
+      floors[locations.size()] = zero;
+    }
+    locations.push_back(location);
+    scales.push_back(scale);
   }
-  location_ = at::tensor(locations).to(device, at::kFloat).view({-1, 1, 1});
-  scale_ = at::tensor(scales).to(device, at::kFloat).view({-1, 1, 1});
+  const auto by_channel = [&](const std::vector<double>& values) {
+    return at::tensor(values).to(device, at::kFloat).view({-1, 1, 1});
+  };
+  location_ = by_channel(locations);
+  scale_ = by_channel(scales);
+  floor_ = by_channel(floors);
 }
 
 at::Tensor Normaliser::normalise(const at::Tensor& physical) const {
-  return (physical - location_).div_(scale_);
+  auto result = (physical - location_).div_(scale_);
+  for (const auto& [channel, unit, scale, zero] : logarithmic_) {
+    result.select(kChannelAxis, channel)
+        .copy_((physical.select(kChannelAxis, channel).clamp_min(0) / unit).log1p() / scale + zero);
+  }
+  return result;
 }
 
 at::Tensor Normaliser::physical(const at::Tensor& normalised) const {
-  return at::addcmul(location_, normalised, scale_);
+  auto result = at::addcmul(location_, normalised, scale_);
+  for (const auto& [channel, unit, scale, zero] : logarithmic_) {
+    const auto logarithm = (normalised.select(kChannelAxis, channel) - zero).clamp_min(0) * scale;
+    result.select(kChannelAxis, channel).copy_(logarithm.expm1() * unit);
+  }
+  return result;
+}
+
+at::Tensor Normaliser::floored(const at::Tensor& normalised) const {
+  if (logarithmic_.empty()) return normalised;
+  const auto values = normalised.detach();
+  return values.maximum(floor_) + (normalised - values);
+}
+
+at::Tensor Normaliser::units() const {
+  auto units = scale_.flatten().clone();
+  for (const auto& each : logarithmic_) units[each.channel].mul_(each.unit);
+  return units;
 }
 
 }  // namespace australis::model

@@ -132,6 +132,18 @@ std::vector<ParameterShape> parameter_shapes(const Preset& preset) {
   return Inventory(preset).shapes;
 }
 
+std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name) {
+  const std::string pattern = Layout().surface.front();
+  std::vector<ParameterShape> shapes;
+  for (auto parameter : parameter_shapes(preset)) {
+    const auto position = parameter.name.find("." + pattern);
+    if (position == std::string::npos) continue;
+    parameter.name.replace(position + 1, pattern.size(), name);
+    shapes.push_back(std::move(parameter));
+  }
+  return shapes;
+}
+
 std::string module_of(const std::string& parameter) {
   return parameter.substr(0, parameter.rfind('.'));
 }

@@ -18,6 +18,9 @@ struct ParameterShape {
 
 std::vector<ParameterShape> parameter_shapes(const Preset& preset);
 
+/// The embedding and the head of one more surface variable.
+std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name);
+
 /// "a.b" for "a.b.weight".
 std::string module_of(const std::string& parameter);
 

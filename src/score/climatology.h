@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "australis/core/digest.h"
 #include "australis/data/dataset.h"
-#include "score/digest.h"
 
 namespace australis::score {
 

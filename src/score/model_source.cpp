@@ -2,36 +2,14 @@
 
 #include <algorithm>
 
+#include "australis/core/digest.h"
 #include "australis/forecast/check.h"
 #include "australis/forecast/forecaster.h"
 #include "australis/score/source.h"
-#include "score/digest.h"
 #include "score/divergence.h"
 
 namespace australis::score {
 namespace {
-
-std::string identify(const model::Model& model, const forecast::Boundary& boundary,
-                     const ops::Compute& compute, const ModelOptions& options) {
-  std::vector<std::string> names;
-  std::vector<at::Tensor> tensors;
-  const auto add = [&](const weights::Tensors& named) {
-    for (const auto& [name, tensor] : named) {
-      names.push_back(name);
-      tensors.push_back(tensor.cpu());
-    }
-  };
-  add(model.parameters);
-  if (const auto& adapter = model.adapter) {
-    names.push_back(fmt::format("{} {}", adapter->rank, adapter->alpha));
-    for (const auto& layer : adapter->layers) names.push_back(layer.first);
-    for (const auto& replacement : adapter->replacements) names.push_back(replacement.first);
-    for (const auto& tensor : adapter->tensors()) tensors.push_back(tensor.cpu());
-  }
-  return fmt::format("{}", std::tuple(model.preset.name, model.wrap_longitude, names,
-                                      digests(tensors), to_string(compute), boundary.width,
-                                      boundary.future_analyses(), options.check));
-}
 
 std::string describe(const model::Model& model, const ModelOptions& options) {
   std::vector parts{"Preset " + model.preset.name};
@@ -53,12 +31,12 @@ class ModelSource : public Source {
               const ModelOptions& options)
       : Source({.name = std::move(name),
                 .description = describe(model, options),
-                .identity = identify(model, frames->boundary(), compute, options),
                 .future_analyses = frames->boundary().future_analyses()}),
         forecaster_(model, frames, compute),
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
-    facts_.step = forecaster_.step();
+    facts_.identity = fmt::format("{} {}", forecaster_.identity(), options.check);
+ facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
     facts_.batch_size = forecaster_.batch_size();
     if (model.adapter) facts_.training_periods = model.adapter->provenance.training_periods;

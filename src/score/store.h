@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "score/digest.h"
+#include "australis/core/digest.h"
 
 namespace australis::score {
 

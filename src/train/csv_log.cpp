@@ -4,22 +4,27 @@
 #include <cstring>
 
 #include "australis/core/error.h"
+#include "australis/core/files.h"
 
 namespace australis::train {
 
-CsvLog::CsvLog(const std::filesystem::path& folder, std::string_view name,
-               std::string_view header) {
+CsvLog::CsvLog(const std::filesystem::path& folder, std::string_view name, std::string text)
+    : text_(std::move(text)) {
   if (folder.empty()) return;
-  std::filesystem::create_directories(folder);
   path_ = folder / name;
-  file_.open(path_);
-  add(header);
+  write_text(path_, text_);
+  file_.open(path_, std::ios::app);
 }
 
 void CsvLog::add(std::string_view row) {
   if (path_.empty()) return;
+  text_.append(row).push_back('\n');
   file_ << row << '\n' << std::flush;
   if (!file_) fail("Cannot write {}: {}.", path_.string(), std::strerror(errno));
+}
+
+void CsvLog::finish() {
+  if (!path_.empty()) write_text(path_, text_);
 }
 
 }  // namespace australis::train

@@ -8,6 +8,8 @@
 #include "australis/core/error.h"
 #include "australis/core/threads.h"
 #include "australis/ops/replay.h"
+#include "train/run_state.h"
+#include "train/stop_signal.h"
 
 namespace australis::train {
 namespace {
@@ -22,22 +24,29 @@ model::Model with_adapter(model::Model model, const model::Adapter& adapter) {
 }  // namespace
 
 Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> frames,
-                 const ops::Compute& compute, const TrainOptions& options)
+                 const ops::Compute& compute, const TrainOptions& options,
+                 const std::optional<MemoryPlan>& plan)
     : frames_(std::move(frames)),
       device_(compute.device),
       step_(model.preset.step),
       rollout_steps_(options.rollout_steps),
-      plan_(plan_memory(model, frames_->dataset(), compute, options,
-                        memory_budget(options, device_))),
+      training_steps_(options.rollout_steps),
+      plan_(plan ? *plan
+                 : plan_memory(model, frames_->dataset(), compute, options,
+                               memory_budget(options, device_))),
       optimiser_(*model.adapter, device_, options.weight_decay, options.clip_norm),
       network_(with_adapter(model, optimiser_.adapter()), frames_->dataset().grid(),
                frames_->dataset().layout(), frames_->dataset().statics(), compute),
       objective_(network_, frames_->dataset(), options, device_, frames_->boundary()) {
+  if (options.replay_buffer > 0) replay_.emplace(options.replay_buffer, frames_->dataset(), step_);
   training_pass_ = ops::replayed(
       [this](const TensorList& in) -> TensorList {
         const at::AutoGradMode record(true);
-        const auto loss = objective_(in[0], in[1], in[2], plan_.recomputation);
+        at::Tensor last;
+        const auto loss =
+            objective_(in[0], in[1], in[2], plan_.recomputation, replay_ ? &last : nullptr);
         loss.backward();
+        if (replay_) return {loss.detach(), network_.normaliser().physical(last)};
         return {loss.detach()};
       },
       device_);
@@ -58,38 +67,59 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     // This brings the gradient of each output value to about 0.1, whatever the grid and the batch.
     const auto& dataset = frames_->dataset();
     const auto values = dataset.region().rows * dataset.region().columns *
-                        std::ssize(dataset.layout().levels) * options.batch_size * rollout_steps_;
+                        std::ssize(dataset.layout().levels) * options.batch_size *
+                        (replay_ ? 1 : rollout_steps_);
     loss_scale_ = std::exp2(std::floor(std::log2(values)));
   }
 }
 
+weights::Tensors Learner::state() const {
+  auto state = optimiser_.state();
+  if (replay_) state.merge(replay_->state());
+  state["loss_scale"] = at::tensor({loss_scale_}, at::kDouble);
+  return state;
+}
+
+void Learner::restore(const weights::Tensors& saved) {
+  const auto own = state();
+  copy_saved(saved, own);
+  // It may have been saved in a precision that needs a scale where this needs none, or the reverse.
+  const auto scale = own.at("loss_scale").item<double>();
+  if (scale > 1) loss_scale_ = std::min(loss_scale_, scale);
+  network_.refresh();
+}
+
 // A CUDA graph has one shape, so there a short pass is filled up with samples of no weight.
-std::vector<Time> Learner::pass_starts(std::span<const Time> starts) const {
-  std::vector<Time> taken(starts.begin(),
-                          starts.begin() + std::min(std::ssize(starts), plan_.micro_batch));
-  if (device_.is_cuda() && !taken.empty()) taken.resize(plan_.micro_batch, taken.front());
+std::vector<Time> Learner::pass_starts(std::span<const Time> starts, int64_t samples) const {
+  std::vector<Time> taken(starts.begin(), starts.begin() + std::min(std::ssize(starts), samples));
+  if (device_.is_cuda() && !taken.empty()) taken.resize(samples, taken.front());
   return taken;
 }
 
-TensorList Learner::fetch(const std::vector<Time>& starts) const {
-  return {frames_->sequences(starts, step_, -1, model::kHistory + rollout_steps_, device_),
-          network_.time_codes(starts, rollout_steps_)};
+TensorList Learner::fetch(const std::vector<Time>& starts, int64_t steps) const {
+  return {frames_->sequences(starts, step_, -1, model::kHistory + steps, device_),
+          network_.time_codes(starts, steps)};
 }
 
-at::Tensor Learner::accumulate(const ops::TensorFunction& pass, std::span<const Time> starts,
-                               std::span<const Time> upcoming, double weight) {
+at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
+                               std::span<const Time> starts, std::span<const Time> upcoming,
+                               double weight) {
   auto total = at::zeros({}, at::device(device_));
   while (!starts.empty()) {
-    const auto taken = pass_starts(starts);
-    const int64_t real = std::min(std::ssize(starts), plan_.micro_batch);
+    StopSignal::throw_if_received();
+    const auto taken = pass_starts(starts, shape.samples);
+    const int64_t real = std::min(std::ssize(starts), shape.samples);
     starts = starts.subspan(real);
-    auto inputs = fetching_.valid() && fetching_starts_ == taken ? fetching_.get() : fetch(taken);
-    fetching_starts_ = pass_starts(starts.empty() ? upcoming : starts);
+    const bool fetched =
+        fetching_.valid() && fetching_starts_ == taken && fetching_steps_ == shape.steps;
+    auto inputs = fetched ? fetching_.get() : fetch(taken, shape.steps);
+    fetching_starts_ = pass_starts(starts.empty() ? upcoming : starts, shape.samples);
+    fetching_steps_ = shape.steps;
     fetching_ = {};
     if (!fetching_starts_.empty()) {
-      fetching_ = std::async(std::launch::async, [this, next = fetching_starts_] {
+      fetching_ = std::async(std::launch::async, [this, next = fetching_starts_, shape] {
         if (device_.is_cpu()) run_serially_on_this_thread();
-        return fetch(next);
+        return fetch(next, shape.steps);
       });
     }
     inputs.push_back(at::arange(std::ssize(taken)).lt(real) * weight);
@@ -98,16 +128,47 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, std::span<const 
   return total;
 }
 
+at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> draws,
+                                        std::span<const Time> upcoming, double weight,
+                                        TensorList& reached) {
+  const auto times_of = [](std::span<const ReplayBuffer::Draw> some) {
+    std::vector<Time> times;
+    for (const auto& draw : some) times.push_back(draw.time);
+    return times;
+  };
+  const auto pass = [&](const TensorList& in) {
+    const auto& states = in[0];
+    const auto drawn = draws.subspan(
+        reached.size(), std::min<size_t>(states.size(1), draws.size() - reached.size()));
+    for (int64_t i = 0; i < std::ssize(drawn); ++i)
+      replay_->recall(drawn[i], states.select(1, i).narrow(0, 0, model::kHistory));
+    auto outputs = training_pass_(in);
+    for (int64_t i = 0; i < std::ssize(drawn); ++i)
+      reached.push_back(at::stack({states[1][i], outputs[1][i]}));
+    return outputs;
+  };
+  return accumulate(pass, {plan_.micro_batch, 1}, times_of(draws),
+                    times_of(replay_->draw(upcoming, training_steps_, std::ssize(draws))), weight);
+}
+
 Update Learner::update(std::span<const Time> starts, std::span<const Time> upcoming,
                        double learning_rate, int64_t number) {
+  const auto draws =
+      replay_ ? replay_->draw(starts, training_steps_) : std::vector<ReplayBuffer::Draw>();
   // An overflow in fp16 changes nothing, so the update is simply made again at a smaller scale.
   for (;; loss_scale_ /= 4) {
-    const auto loss = accumulate(training_pass_, starts, upcoming,
-                                 loss_scale_ / static_cast<double>(starts.size()));
+    const double weight = loss_scale_ / static_cast<double>(starts.size());
+    TensorList reached;
+    const auto loss = replay_ ? accumulate_replayed(draws, upcoming, weight, reached)
+                              : accumulate(training_pass_, {plan_.micro_batch, training_steps_},
+                                           starts, upcoming, weight);
     const auto norm = finish_(
         {at::tensor({learning_rate, static_cast<double>(number), loss_scale_}, at::kFloat)})[0];
     const Update result{loss.item<double>() / loss_scale_, norm.item<double>()};
-    if (std::isfinite(result.loss) && std::isfinite(result.gradient_norm)) return result;
+    if (std::isfinite(result.loss) && std::isfinite(result.gradient_norm)) {
+      if (replay_) replay_->advance(draws, reached);
+      return result;
+    }
     if (!std::isfinite(result.loss) || loss_scale_ <= 1) {
       fail(
           "At step {} the loss is {} and the gradient's norm {}, on the batch that begins with {}. "
@@ -119,7 +180,10 @@ Update Learner::update(std::span<const Time> starts, std::span<const Time> upcom
 }
 
 double Learner::evaluate(std::span<const Time> starts) {
-  return accumulate(evaluation_pass_, starts, {}, 1 / static_cast<double>(starts.size()))
+  // A plan for a replay buffer has room for the states of single steps, not of whole roll-outs.
+  const int64_t samples = replay_ ? (plan_.micro_batch + 3) / 4 : plan_.micro_batch;
+  return accumulate(evaluation_pass_, {samples, rollout_steps_}, starts, {},
+                    1 / static_cast<double>(starts.size()))
       .item<double>();
 }
 

@@ -5,6 +5,7 @@
 #include "australis/ops/operators.h"
 #include "train/memory_plan.h"
 #include "train/optimiser.h"
+#include "train/replay_buffer.h"
 
 namespace australis::train {
 
@@ -16,38 +17,62 @@ struct Update {
 /// A network with its optimiser: it turns starts into updates, or into a loss.
 class Learner {
  public:
+  /// Without a `plan`, it makes one for the memory that is free.
   Learner(const model::Model& model, std::shared_ptr<forecast::Frames> frames,
-          const ops::Compute& compute, const TrainOptions& options);
+          const ops::Compute& compute, const TrainOptions& options,
+          const std::optional<MemoryPlan>& plan = {});
 
   const MemoryPlan& plan() const { return plan_; }
   const Optimiser& optimiser() const { return optimiser_; }
 
+  /// All that later updates depend on, by name.
+  weights::Tensors state() const;
+  void restore(const weights::Tensors& saved);
+
+  /// Shortens the roll-outs of later updates. Those of `evaluate` keep their full length.
+  void set_rollout_steps(int64_t steps) { training_steps_ = steps; }
+
   /// One optimiser step, whose `number` counts from 1. `upcoming` is fetched meanwhile.
+  /// If it throws, the state is as it was.
   Update update(std::span<const Time> starts, std::span<const Time> upcoming, double learning_rate,
                 int64_t number);
   /// The mean loss, without gradients.
   double evaluate(std::span<const Time> starts);
 
  private:
+  struct PassShape {
+    int64_t samples;
+    int64_t steps;
+  };
+
   /// The sum over passes, in each of which a sample has `weight`.
-  at::Tensor accumulate(const ops::TensorFunction& pass, std::span<const Time> starts,
-                        std::span<const Time> upcoming, double weight);
-  std::vector<Time> pass_starts(std::span<const Time> starts) const;
-  ops::TensorList fetch(const std::vector<Time>& starts) const;
+  at::Tensor accumulate(const ops::TensorFunction& pass, PassShape shape,
+                        std::span<const Time> starts, std::span<const Time> upcoming,
+                        double weight);
+  /// As accumulate, for the next step of each draw. `reached` gets the two states that it ends
+  /// with.
+  at::Tensor accumulate_replayed(std::span<const ReplayBuffer::Draw> draws,
+                                 std::span<const Time> upcoming, double weight,
+                                 ops::TensorList& reached);
+  std::vector<Time> pass_starts(std::span<const Time> starts, int64_t samples) const;
+  ops::TensorList fetch(const std::vector<Time>& starts, int64_t steps) const;
 
   std::shared_ptr<forecast::Frames> frames_;
   at::Device device_;
   Hours step_;
   int64_t rollout_steps_;
+  int64_t training_steps_;
   MemoryPlan plan_;
   Optimiser optimiser_;
   model::Network network_;
   Objective objective_;
+  std::optional<ReplayBuffer> replay_;
   ops::TensorFunction training_pass_;
   ops::TensorFunction evaluation_pass_;
   ops::TensorFunction finish_;
   double loss_scale_ = 1;
   std::vector<Time> fetching_starts_;
+  int64_t fetching_steps_ = 0;
   std::future<ops::TensorList> fetching_;
 };
 

@@ -47,8 +47,11 @@ int64_t memory_budget(const TrainOptions& options, at::Device device) {
 MemoryPlan plan_memory(const model::Model& model, const data::Dataset& dataset,
                        const ops::Compute& compute, const TrainOptions& options, int64_t budget) {
   const auto sample = model::footprint(model.preset, dataset.grid(), dataset.layout(), compute);
-  const int64_t steps = options.rollout_steps;
-  const int64_t fixed = kLibraryBytes + weight_bytes(model, compute);
+  const int64_t steps = options.replay_buffer > 0 ? 1 : options.rollout_steps;
+  // The replay buffer lies in main memory.
+  const int64_t replayed =
+      compute.device.is_cpu() ? options.replay_buffer * model::kHistory * sample.state : 0;
+  const int64_t fixed = kLibraryBytes + weight_bytes(model, compute) + replayed;
   const bool chosen = options.micro_batch > 0;
   const int64_t largest =
       std::min(options.batch_size,
@@ -78,7 +81,9 @@ MemoryPlan plan_memory(const model::Model& model, const data::Dataset& dataset,
       "Training needs at least {:.1f} GiB on {}, but has {:.1f} GiB. Use a smaller region, fewer "
       "levels or a smaller preset{}.",
       gibibytes(plans.back().bytes), compute.device.str(), gibibytes(budget),
-      chosen ? ", or leave train.micro_batch unset" : "");
+      chosen         ? ", or leave train.micro_batch unset"
+      : replayed > 0 ? ", or lower train.replay_buffer"
+                     : "");
 }
 
 std::string to_string(const MemoryPlan& plan) {

@@ -58,10 +58,13 @@ Objective::Objective(const model::Network& network, const data::Dataset& dataset
       loss_steps_(options.loss_steps),
       channel_weights_(channel_weights(dataset.layout(), options.variable_weights).to(device)),
       cell_weights_(cell_weights(dataset.grid(), boundary.region(dataset)).to(device)),
-      ring_shares_(boundary.shares(dataset.grid(), device)) {}
+      ring_shares_(boundary.shares(dataset.grid(), device)) {
+  if (options.loss_units == LossUnits::physical) channel_weights_ *= network.normaliser().units();
+}
 
 Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
-                             const Tensor& sample_weights, Recomputation recomputation) const {
+                             const Tensor& sample_weights, Recomputation recomputation,
+                             Tensor* last) const {
   const int64_t steps = time_codes.size(0);
   const int64_t first_counted = loss_steps_ == LossSteps::all ? 1 : steps;
   const auto field_weights =
@@ -84,6 +87,7 @@ Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
   ops::TensorList losses;
   forecast::roll_out(advance, normaliser.normalise(states.narrow(0, 0, model::kHistory)), steps,
                      {ring_shares_, truth}, [&](int64_t step, const Tensor& state) {
+                       if (last != nullptr) *last = state.detach();
                        if (step < first_counted) return;
                        losses.push_back(ops::absolute_error(
                            as_fields(state), as_fields(truth(step)), field_weights, cell_weights_));

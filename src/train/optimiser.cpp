@@ -54,6 +54,17 @@ model::Adapter Optimiser::snapshot() const {
   return laid_over(adapter_, buffers_.values.to(at::kCPU, at::kFloat, false, true));
 }
 
+weights::Tensors Optimiser::state() const {
+  weights::Tensors state;
+  for (const auto& [kind, flat] : weights::Tensors{{"values/", buffers_.values},
+                                                   {"mean/", buffers_.mean},
+                                                   {"variance/", buffers_.variance}}) {
+    for (const auto& [name, tensor] : laid_over(adapter_, flat).named_tensors())
+      state[kind + name] = tensor;
+  }
+  return state;
+}
+
 Tensor Optimiser::update(const Tensor& control) const {
   const auto loss_scale = control[2];
   auto norm = buffers_.gradients.norm() / loss_scale;

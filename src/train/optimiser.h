@@ -16,6 +16,9 @@ class Optimiser {
   model::Adapter snapshot() const;
   const ops::AdamBuffers& buffers() const { return buffers_; }
 
+  /// Views of the values and both moments, by name.
+  weights::Tensors state() const;
+
   /// Applies the gathered gradients, unless they are not finite, and zeroes them. Returns their
   /// norm. `control` holds the learning rate, the update's number from 1, and the loss scale.
   at::Tensor update(const at::Tensor& control) const;

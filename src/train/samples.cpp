@@ -8,6 +8,37 @@
 namespace australis::train {
 namespace {
 
+void check_long_rollouts(const TrainOptions& options) {
+  double reached = 0;
+  for (const auto& [steps, until] : options.rollout_schedule) {
+    if (steps < 1 || steps > options.rollout_steps || !(until > reached && until < 1)) {
+      fail<ConfigError>(
+          "train.rollout_schedule: expected stages of 1 to {} steps (train.rollout_steps), whose "
+          "`until` rises between 0 and 1, but found {{steps: {}, until: {}}}.",
+          options.rollout_steps, steps, until);
+    }
+    reached = until;
+  }
+  if (options.replay_buffer != 0 && options.replay_buffer < options.batch_size) {
+    fail<ConfigError>("train.replay_buffer: expected 0, or at least a batch of {}, but found {}.",
+                      options.batch_size, options.replay_buffer);
+  }
+  if (options.replay_buffer > 0 && options.loss_steps == LossSteps::last) {
+    fail<ConfigError>(
+        "train.replay_buffer trains on every lead in turn, so it cannot take train.loss_steps: "
+        "last.");
+  }
+  if (options.patience && !options.validation)
+    fail<ConfigError>("train.patience needs train.validation, on which each epoch is judged.");
+}
+
+// Every `stride`th. An odd stride visits every hour of the day.
+std::vector<Time> thinned(const std::vector<Time>& starts, size_t stride) {
+  std::vector<Time> kept;
+  for (size_t i = 0; i < starts.size(); i += stride) kept.push_back(starts[i]);
+  return kept;
+}
+
 void check(const TrainOptions& options) {
   const std::map<std::string_view, int64_t> counts{{"rollout_steps", options.rollout_steps},
                                                    {"batch_size", options.batch_size},
@@ -27,12 +58,18 @@ void check(const TrainOptions& options) {
 }  // namespace
 
 Samples::Samples(forecast::Frames& frames, Hours step, const TrainOptions& options)
-    : batch_size_(options.batch_size), seed_(options.seed) {
+    : batch_size_(options.batch_size),
+      seed_(options.seed),
+      rollout_steps_(options.rollout_steps),
+      schedule_(options.rollout_schedule) {
   check(options);
+  check_long_rollouts(options);
   const forecast::SampleSpan span{
       .step = step, .steps_after = options.rollout_steps, .within_period = true};
   training_ = frames.usable_starts(options.period, span);
   if (options.validation) validation_ = frames.usable_starts(*options.validation, span);
+  // With a replay buffer an epoch takes one step a start, which whole roll-outs would dwarf.
+  if (options.replay_buffer > 0) validation_ = thinned(validation_, options.rollout_steps / 2 | 1);
   total_steps_ = options.max_steps.value_or(options.epochs * steps_per_epoch());
 }
 
@@ -45,6 +82,14 @@ std::vector<Time> Samples::batch(int64_t step) const {
   for (int64_t i = first; i < std::min(first + batch_size_, order.numel()); ++i)
     starts.push_back(training_[order.const_data_ptr<int64_t>()[i]]);
   return starts;
+}
+
+int64_t Samples::rollout_steps(int64_t step) const {
+  for (const auto& stage : schedule_) {
+    if (static_cast<double>(step) < stage.until * static_cast<double>(total_steps_))
+      return stage.steps;
+  }
+  return rollout_steps_;
 }
 
 }  // namespace australis::train

@@ -20,6 +20,8 @@ class Samples {
   /// The starts of an optimiser step, counted from 0; none past the end. Each epoch has its own
   /// shuffle, which depends on the seed alone.
   std::vector<Time> batch(int64_t step) const;
+  /// The length of the roll-outs in that step.
+  int64_t rollout_steps(int64_t step) const;
 
  private:
   std::vector<Time> training_;
@@ -27,6 +29,8 @@ class Samples {
   int64_t batch_size_;
   int64_t total_steps_;
   uint64_t seed_;
+  int64_t rollout_steps_;
+  std::vector<RolloutStage> schedule_;
 };
 
 }  // namespace australis::train

@@ -12,6 +12,9 @@
 
 namespace australis::forecast {
 
+/// Throws ConfigError if the model's adapter needs a boundary or a variable that `frames` lack.
+void require_fit(const model::Model& model, const Frames& frames);
+
 /// A model made ready for one grid and device, within the boundary of its Frames.
 class Forecaster {
  public:
@@ -19,7 +22,6 @@ class Forecaster {
   /// columns) on the whole grid and the model's device. The tensor is the receiver's to keep.
   using Receiver = std::function<void(int64_t step, const at::Tensor& state)>;
 
-  /// Refuses an adapter that needs a boundary or a variable which `frames` lack.
   Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
              const ops::Compute& compute);
   ~Forecaster();
@@ -33,10 +35,15 @@ class Forecaster {
   /// The number of starts that `run` handles best, given the device and its memory.
   int64_t batch_size() const;
 
+  /// Stands for all that decides its forecasts, apart from Frames::input_digests. Reads every
+  /// weight.
+  Digest identity() const;
+
   /// Rolls out one batch of starts.
   void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);
 
-  /// Says where `states`, as `run` gave them after `step` of `steps`, have diverged.
+  /// Says where `states`, as `run` gave them after `step` of `steps`, have diverged: beyond the
+  /// physical bounds or, on the region that the adapter was trained on, far beyond its climate.
   std::optional<std::string> find_divergence(const at::Tensor& states, std::span<const Time> starts,
                                              int64_t step, int64_t steps) const;
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "australis/core/digest.h"
 #include "australis/forecast/boundary.h"
 
 namespace australis::forecast {
@@ -50,6 +51,8 @@ class Frames {
   /// `steps`.
   at::Tensor driver_states(std::span<const Time> starts, Hours step, int64_t number, int64_t steps,
                            at::Device device);
+  /// For each start, a digest of all the states that its forecast reads, the driver's included.
+  std::vector<Digest> input_digests(std::span<const Time> starts, Hours step, int64_t steps);
 
  private:
   /// One (channels, rows, columns) tensor a time, from the cache or else read.

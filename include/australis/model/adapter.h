@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -8,6 +9,7 @@
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
 #include "australis/core/time.h"
+#include "australis/core/variables.h"
 #include "australis/ops/kernels.h"
 #include "australis/weights/tensor_file.h"
 
@@ -23,9 +25,32 @@ struct LoraOptions {
   std::vector<std::string> trained;
   /// A starts uniform within this. 0 stands for Kaiming's 1 / sqrt(inputs).
   double init_bound = 0;
+  /// The folder of an adapter to begin with, of the same base, rank and alpha. All that it holds is
+  /// trained further, and whatever else the patterns name is added.
+  std::filesystem::path start_from;
 
   /// No low-rank layers, and every weight trained: `lora: none`.
   static LoraOptions all_weights() { return {.targets = {}, .trained = {"*"}}; }
+};
+
+/// A surface variable that the base lacks. Its embedding and head are among the replacements.
+struct AddedVariable {
+  Statistics statistics{0, 1};  ///< After any logarithm.
+  /// If positive, the model sees log(1 + value / log_unit), and gives no value below zero.
+  double log_unit = 0;
+};
+using AddedVariables = std::map<std::string, AddedVariable>;
+
+/// The extremes of one field in the training period: see forecast/climate.h.
+struct ChannelClimate {
+  double lowest = INFINITY;  ///< Of its median over the region.
+  double highest = -INFINITY;
+  double roughness = 0;
+};
+
+struct Climate {
+  std::map<std::string, ChannelClimate> channels;  ///< By to_string(Channel).
+  bool whole_year = false;                         ///< Whether training saw every month.
 };
 
 /// What an adapter was made from.
@@ -38,6 +63,7 @@ struct Provenance {
   bool wrap_longitude = true;
   std::vector<Period> training_periods;  ///< Validation included: it chose the adapter.
   std::string training_data;             ///< Free text.
+  Climate climate;                       ///< Of `region`.
 };
 
 /// Everything that fine-tuning changes. The base weights never change.
@@ -46,10 +72,13 @@ struct Adapter {
   double alpha = 0;
   std::map<std::string, ops::LowRank> layers;  ///< By module name.
   weights::Tensors replacements;               ///< Fully trained tensors, by parameter name.
+  AddedVariables added_variables;
   Provenance provenance;
 
   /// Every trained tensor, in a fixed order.
   std::vector<at::Tensor> tensors() const;
+  /// The same, by their names in PEFT's layout, less its prefix.
+  weights::Tensors named_tensors() const;
 };
 
 inline constexpr int kAdapterFormatVersion = 1;

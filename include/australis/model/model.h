@@ -26,11 +26,21 @@ Model random_model(const Preset& preset, uint64_t seed);
 /// Weights from which a small model can be pretrained quickly.
 Model fresh_model(const Preset& preset, uint64_t seed);
 
-/// An adapter that changes nothing yet.
+/// An adapter that changes nothing yet, or no more than `options.start_from` does.
 Adapter new_adapter(const Model& model, const LoraOptions& options, uint64_t seed);
 
 /// Loads the adapter in `folder` onto the model. Refuses one that was made from another base.
 void attach_adapter(Model& model, const std::filesystem::path& folder);
+
+bool has_surface_variable(const Model& model, const std::string& name);
+
+/// Gives the model's adapter an embedding and a head for the variable. They start at zero, so no
+/// other output changes.
+void add_surface_variable(Model& model, const std::string& name, const AddedVariable& variable);
+
+/// The part of the data's layout that the model takes. Throws ConfigError if the data lacks a
+/// variable that the adapter added.
+Layout layout_for(const Model& model, Layout data);
 
 /// Base plus adapter, as one set of weights.
 weights::Tensors merged_parameters(const Model& model);

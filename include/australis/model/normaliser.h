@@ -2,21 +2,38 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "australis/core/layout.h"
+#include "australis/model/adapter.h"
 
 namespace australis::model {
 
 /// Between physical values and the model's, for tensors (..., channels, rows, columns).
 class Normaliser {
  public:
-  Normaliser(const std::vector<Channel>& channels, at::Device device);
+  Normaliser(const std::vector<Channel>& channels, at::Device device,
+             const AddedVariables& added = {});
 
   at::Tensor normalise(const at::Tensor& physical) const;
   at::Tensor physical(const at::Tensor& normalised) const;
 
+  /// Raises logarithmic variables to their physical zero. Gradients pass as if it did not, so that
+  /// a cell that is wrongly dry can still learn.
+  at::Tensor floored(const at::Tensor& normalised) const;
+
+  /// (channels): the physical size of one normalised unit; near zero, for a logarithmic variable.
+  at::Tensor units() const;
+
  private:
+  struct Logarithmic {
+    int64_t channel;
+    double unit;
+    double scale;
+    float zero;  ///< Normalised. Counting from it keeps a dry cell exactly dry.
+  };
+
   at::Tensor location_;  ///< (channels, 1, 1)
   at::Tensor scale_;
+  at::Tensor floor_;
+  std::vector<Logarithmic> logarithmic_;
 };
 
 }  // namespace australis::model

@@ -20,9 +20,11 @@ class Objective {
             const forecast::Boundary& boundary = {});
 
   /// The sum of each sample's loss times its weight. `states` is physical (2 + steps, batch,
-  /// channels, rows, columns), and `time_codes` (steps, batch, width).
+  /// channels, rows, columns), and `time_codes` (steps, batch, width). `last` gets the normalised
+  /// state that the roll-out ends in.
   at::Tensor operator()(const at::Tensor& states, const at::Tensor& time_codes,
-                        const at::Tensor& sample_weights, Recomputation recomputation = {}) const;
+                        const at::Tensor& sample_weights, Recomputation recomputation = {},
+                        at::Tensor* last = nullptr) const;
 
  private:
   const model::Network& network_;

@@ -1,5 +1,6 @@
 #include "australis/core/memory.h"
 #include "australis/core/progress.h"
+#include "cli/boundary.h"
 #include "cli/command.h"
 #include "cli/inputs.h"
 
@@ -65,7 +66,10 @@ std::string check_adapter(const Config& config, const Inputs& inputs) {
   }
   auto tuned = inputs.model;
   model::attach_adapter(tuned, config.adapter);
-  if (inputs.frames) warn_of_differences(tuned, inputs.frames->dataset());
+  if (inputs.frames) {
+    warn_of_differences(tuned, *inputs.frames);
+    if (!to_come) forecast::require_fit(tuned, *inputs.frames);
+  }
   return config.adapter.string() + " fits the base";
 }
 
@@ -84,7 +88,10 @@ std::string check_training(const Config& config, const Inputs& inputs) {
 // Times a second step, since the first one also packs weights and plans kernels.
 double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> starts) {
   using Clock = std::chrono::steady_clock;
-  forecast::Forecaster forecaster(inputs.model, inputs.frames, inputs.compute);
+  // Without the ring, whose driver may end before that step.
+  const auto bare = std::make_shared<forecast::Frames>(
+      std::shared_ptr<const data::Dataset>(inputs.frames, &inputs.frames->dataset()));
+  forecast::Forecaster forecaster(inputs.model, bare, inputs.compute);
   const auto batch = starts.first(std::min<size_t>(forecaster.batch_size(), starts.size()));
   std::vector<Clock::time_point> ends;
   forecaster.run(batch, 2, [&](int64_t, const at::Tensor& state) {
@@ -94,10 +101,11 @@ double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> start
   return std::chrono::duration<double>(ends[1] - ends[0]).count() / std::ssize(batch);
 }
 
-std::string check_forecasts(const Config& config, const Inputs& inputs) {
+std::string check_forecasts(const Config& config, Inputs inputs) {
+  if (!config.boundary.driver.empty()) inputs.frames = open_frames(config);
   const auto& dataset = inputs.frames->dataset();
-  const auto starts =
-      inputs.frames->usable_starts(config.forecast.period, {.step = inputs.model.preset.step});
+  const auto starts = inputs.frames->forecast_starts(
+      config.forecast.period, inputs.model.preset.step, config.forecast.steps);
   const int64_t states = std::ssize(starts) * config.forecast.steps;
   const int64_t values = dataset.layout().size() * dataset.grid().rows() * dataset.grid().columns();
   return fmt::format("{} starts of {} steps; {} of files before compression; about {}",
@@ -114,7 +122,7 @@ void check(const Call& call) {
                        gibibytes(ops::available_memory(inputs.compute.device)));
   });
   list.item("Data", [&] {
-    inputs.frames = open_frames(config);
+    inputs.frames = open_frames(for_training(config));
     return describe_data(inputs.frames->dataset());
   });
   list.item("Weights", [&] { return check_weights(config, inputs.model); });

@@ -6,6 +6,26 @@
 namespace australis::cli {
 namespace {
 
+void explain_what_is_lost(const model::Adapter& adapter) {
+  if (const int64_t width = adapter.provenance.boundary_width; width > 0) {
+    spdlog::warn(
+        "A checkpoint cannot record that it needs boundary.width: {}. Set that key wherever you "
+        "use it. Python Aurora has no boundaries.",
+        width);
+  }
+  for (const auto& [name, added] : adapter.added_variables) {
+    spdlog::warn(
+        "The checkpoint holds the embedding and head of '{0}', but cannot record its statistics, "
+        "so only "
+        "Python Aurora can use it. Add '{0}' to surf_vars, set its location to {1} and its scale "
+        "to {2} "
+        "in aurora.normalisation, and give it {3}.",
+        name, added.statistics.location, added.statistics.scale,
+        added.log_unit > 0 ? fmt::format("log1p({} / {})", name, added.log_unit)
+                           : "physical values");
+  }
+}
+
 void merge(const Call& call) {
   const auto config = load_config(call);
   const std::filesystem::path out = call["--out"];
@@ -23,6 +43,7 @@ void merge(const Call& call) {
         "A checkpoint cannot record model.wrap_longitude: false. Set that key wherever "
         "you use it. Python Aurora always wraps.");
   }
+  if (model.adapter) explain_what_is_lost(*model.adapter);
   const auto merged = model::merged_parameters(model);
   if (out.extension() == ".safetensors") {
     weights::write_safetensors(out, {merged, {{"format", "pt"}}});

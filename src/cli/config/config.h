@@ -17,6 +17,11 @@ struct ModelConfig {
   bool wrap_longitude = true;
 };
 
+struct BoundaryConfig {
+  int64_t width = 0;
+  std::vector<std::string> driver;  ///< Paths, glob patterns or URLs. Empty for the analyses.
+};
+
 /// A whole configuration, as the library's option structs.
 struct Config {
   std::filesystem::path output_dir;
@@ -31,6 +36,8 @@ struct Config {
   std::string source;
   std::filesystem::path hres_forecasts;
   double cache_gib = 0.25;
+
+  BoundaryConfig boundary;
 
   model::LoraOptions lora;
 
@@ -60,6 +67,14 @@ void declare_keys(Keys& keys, Config& config);
 
 /// Fills in the fields that follow from others, and refuses keys that contradict each other.
 void resolve(Config& config);
+
+/// Parts of those two, in regional_keys.cpp.
+void declare_boundary_keys(Keys& keys, Config& config);
+void declare_long_run_keys(Keys& keys, train::TrainOptions& train);
+void resolve_regional_keys(Config& config);
+
+/// The keys that a resumed run must share with the saved one.
+std::map<std::string, std::string> training_settings(const Config& config);
 
 /// Each override is `key=value`. Reads nothing but the file, and throws only ConfigError.
 Config load_config(const std::filesystem::path& file, std::span<const std::string> overrides = {});

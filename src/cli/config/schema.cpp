@@ -144,6 +144,8 @@ void declare_lora_keys(Keys& keys, model::LoraOptions& lora) {
            "Patterns over modules whose own weights are trained too, such as `decoder.*_heads.*`.");
   keys.add("lora.init_bound", lora.init_bound, form::number(0),
            "A starts uniform within this. 0 stands for Kaiming's 1 / sqrt(inputs).");
+  keys.add("lora.start_from", lora.start_from, form::path(),
+           "An adapter's folder, to train further. It must have the same base, rank and alpha.");
 }
 
 void declare_train_keys(Keys& keys, train::TrainOptions& train) {
@@ -213,8 +215,10 @@ void declare_keys(Keys& keys, Config& config) {
   declare_run_keys(keys, config);
   declare_model_keys(keys, config.model);
   declare_data_keys(keys, config);
+  declare_boundary_keys(keys, config);
   declare_lora_keys(keys, config.lora);
   declare_train_keys(keys, config.train);
+  declare_long_run_keys(keys, config.train);
   declare_forecast_keys(keys, config);
   declare_score_keys(keys, config.score);
 }
@@ -224,6 +228,7 @@ void resolve(Config& config) {
   const auto& preset = model::preset(config.model.preset);
   config.data.patch = preset.patch;
   config.data.accumulation = preset.step;
+  resolve_regional_keys(config);
   config.train.seed = config.seed;
   config.train.output_dir = config.output_dir;
   config.train.data_description = describe_data(config);

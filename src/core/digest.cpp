@@ -1,10 +1,10 @@
-#include "score/digest.h"
+#include "australis/core/digest.h"
 
 #include <ATen/Parallel.h>
 
 #include <functional>
 
-namespace australis::score {
+namespace australis {
 
 Digest digest(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
@@ -19,4 +19,4 @@ std::vector<Digest> digests(at::TensorList tensors) {
   return result;
 }
 
-}  // namespace australis::score
+}  // namespace australis

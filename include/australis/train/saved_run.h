@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace australis::train {
+
+inline constexpr const char* kRunStateFile = "state.safetensors";
+inline constexpr int kRunStateFormatVersion = 1;
+
+/// How far the run in an output folder got.
+struct SavedRun {
+  int64_t step = 0;  ///< The optimiser steps that were made.
+  bool finished = false;
+  std::map<std::string, std::string> settings;
+
+  /// Throws ConfigError, naming each key that `now` gives another value.
+  void require_same(const std::map<std::string, std::string>& now) const;
+};
+
+std::optional<SavedRun> find_saved_run(const std::filesystem::path& output_dir);
+
+}  // namespace australis::train

@@ -1,0 +1,63 @@
+#include "train/choices.h"
+
+#include <ATen/Parallel.h>
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "australis/core/error.h"
+
+namespace australis::train {
+namespace {
+
+bool adopt_precision(const Choices& saved, ops::Compute& compute) {
+  const auto is_saved = [&](const ops::Compute& other) {
+    return to_string(other.backbone) == saved.backbone &&
+           to_string(other.perceiver) == saved.perceiver;
+  };
+  if (is_saved(compute)) return true;
+  try {
+    const auto named = ops::choose_compute(compute.device.str(), saved.backbone);
+    if (is_saved(named)) compute = named;
+  } catch (const ConfigError& error) {
+    spdlog::debug("{}", error.what());
+  }
+  return is_saved(compute);
+}
+
+bool adopt_threads(int threads) {
+  if (threads == at::get_num_threads()) return true;
+  if (threads > static_cast<int>(std::thread::hardware_concurrency())) return false;
+  at::set_num_threads(threads);
+  return true;
+}
+
+void warn_of(std::string_view difference) {
+  spdlog::warn("The saved run had {}, so this one will match it to rounding, not to the bit.",
+               difference);
+}
+
+}  // namespace
+
+Choices choices_of(const ops::Compute& compute, const MemoryPlan& plan) {
+  return {compute.device.is_cpu(), to_string(compute.backbone), to_string(compute.perceiver),
+          at::get_num_threads(), plan};
+}
+
+std::optional<MemoryPlan> adopt(const Choices& saved, ops::Compute& compute,
+                                const TrainOptions& options) {
+  if (saved.on_cpu != compute.device.is_cpu()) {
+    warn_of("another kind of device");
+    return std::nullopt;
+  }
+  if (!adopt_precision(saved, compute)) {
+    warn_of("a precision that this machine lacks");
+    return std::nullopt;
+  }
+  if (saved.on_cpu && !adopt_threads(saved.threads)) warn_of("more threads than there are cores");
+  if (saved.plan.bytes <= memory_budget(options, compute.device)) return saved.plan;
+  warn_of("more memory than is free now");
+  return std::nullopt;
+}
+
+}  // namespace australis::train

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "australis/train/saved_run.h"
+#include "train/memory_plan.h"
+
+namespace australis::train {
+
+struct Validation {
+  int64_t step = 0;
+  double loss = 0;
+};
+
+/// What was chosen for the machine, and decides the last bits of each sum.
+struct Choices {
+  bool on_cpu = true;
+  std::string backbone;
+  std::string perceiver;
+  int threads = 0;
+  MemoryPlan plan;
+};
+
+/// All that a run needs to go on. Random draws, the data's order and the schedules follow from the
+/// seed and the step, so they have no state of their own.
+struct RunState : SavedRun {
+  double seconds = 0;
+  double last_loss = 0;
+  std::vector<Validation> validations;  ///< The first is from before training.
+  Choices choices;
+  std::string metrics;       ///< The text of metrics.csv, which a power cut may have left shorter.
+  weights::Tensors tensors;  ///< None before the first step, or once finished.
+};
+
+/// One file, replaced atomically.
+void save_state(const std::filesystem::path& output_dir, const RunState& state);
+std::optional<RunState> load_state(const std::filesystem::path& output_dir);
+
+/// Fills each of `targets` from the saved tensor that is named `prefix` and its own name.
+void copy_saved(const weights::Tensors& saved, const weights::Tensors& targets,
+                const std::string& prefix = {});
+
+}  // namespace australis::train

@@ -1,0 +1,102 @@
+#include "train/survey.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+#include <set>
+
+#include "australis/core/error.h"
+#include "australis/core/random.h"
+#include "australis/forecast/climate.h"
+#include "australis/weights/hash.h"
+
+namespace australis::train {
+namespace {
+
+constexpr int64_t kMostTimes = 128;
+constexpr int64_t kReadValues = 16 << 20;
+
+// At random, since a stride could keep to one hour of the day; but the same for every seed.
+std::vector<Time> sample_of(const std::vector<Time>& starts) {
+  const auto order = at::randperm(std::ssize(starts), keyed_generator(0, "survey"), at::kLong);
+  std::vector<Time> times;
+  for (int64_t i = 0; i < std::min(order.numel(), kMostTimes); ++i)
+    times.push_back(starts[order.const_data_ptr<int64_t>()[i]]);
+  std::ranges::sort(times);
+  return times;
+}
+
+bool covers_every_month(const std::vector<Time>& times) {
+  std::set<std::chrono::month> months;
+  for (const Time time : times)
+    months.insert(std::chrono::year_month_day(std::chrono::floor<std::chrono::days>(time)).month());
+  return months.size() == 12;
+}
+
+model::AddedVariable measure(const std::string& name, at::Tensor values, const Period& period) {
+  // A millimetre: rain is then about linear below it, and logarithmic above.
+  const double log_unit = name == "tp" ? 1e-3 : 0;
+  values = values.to(at::kDouble);
+  if (log_unit > 0) values = (values.clamp_min(0) / log_unit).log1p();
+  // In float32, so that the order of the sums, which threads change, leaves no trace.
+  const Statistics statistics{values.mean().item<float>(), values.std().item<float>()};
+  if (!(statistics.scale > 0)) {
+    fail(
+        "'{}' never varies over the region in train.period ({}), so it cannot be learnt. Choose a "
+        "longer period, or leave it out of data.variables.",
+        name, to_string(period));
+  }
+  return {statistics, log_unit};
+}
+
+at::Tensor as_tensor(const std::vector<Time>& times) {
+  std::vector<int64_t> seconds;
+  seconds.reserve(times.size());
+  for (const Time time : times) seconds.push_back(time.time_since_epoch().count());
+  return at::tensor(seconds, at::kLong);
+}
+
+}  // namespace
+
+std::string survey(model::Model& model, forecast::Frames& frames, const Samples& samples,
+                   const TrainOptions& options) {
+  if (!model.adapter)
+    fail("train: expected a model with an adapter. Give it one with new_adapter.");
+  const auto& dataset = frames.dataset();
+  const auto& layout = dataset.layout();
+  const auto known = model::layout_for(model, layout).surface;
+  auto& made = model.adapter->provenance;
+  made.region = dataset.grid().crop(frames.region()).box();
+  made.layout = layout;
+  made.boundary_width = frames.boundary().width;
+  made.training_data = options.data_description;
+  made.training_periods.push_back(options.period);
+  if (options.validation) made.training_periods.push_back(*options.validation);
+  made.climate = {.whole_year = covers_every_month(samples.training())};
+
+  auto fingerprints = weights::fingerprint({{"statics", dataset.statics()},
+                                            {"training", as_tensor(samples.training())},
+                                            {"validation", as_tensor(samples.validation())}});
+  std::map<std::string, std::vector<at::Tensor>> new_fields;
+  const auto times = sample_of(samples.training());
+  const size_t at_once = std::max<int64_t>(
+      kReadValues / (layout.size() * dataset.grid().rows() * dataset.grid().columns()), 1);
+  for (size_t first = 0; first < times.size(); first += at_once) {
+    const auto some = std::span(times).subspan(first, std::min(at_once, times.size() - first));
+    const auto states = frames.sequences(some, model.preset.step, 0, 1, at::kCPU)[0];
+    weights::Tensors named;
+    for (int64_t i = 0; i < states.size(0); ++i) named[to_string(some[i])] = states[i];
+    fingerprints += weights::fingerprint(named);
+    const auto region = frames.region().of(states);
+    forecast::extend_climate(made.climate, region, layout);
+    for (int64_t channel = 0; channel < std::ssize(layout.surface); ++channel) {
+      if (const auto& name = layout.surface[channel]; std::ranges::count(known, name) == 0)
+        new_fields[name].push_back(region.select(1, channel).clone());
+    }
+  }
+  for (const auto& [name, fields] : new_fields)
+    model::add_surface_variable(model, name, measure(name, at::cat(fields), options.period));
+  return weights::sha256(fingerprints);
+}
+
+}  // namespace australis::train
