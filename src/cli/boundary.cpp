@@ -9,9 +9,11 @@ namespace {
 
 // Our own run on a larger grid may itself have had a ring of analyses.
 bool holds_hindcasts(const std::vector<std::string>& files) {
-  return std::ranges::any_of(data::read_attributes(files, std::numeric_limits<size_t>::max()), [](data::Attributes attributes) {
-    return attributes["boundary"].find(forecast::kFutureAnalyses) != std::string::npos;
-  });
+  return std::ranges::any_of(data::read_attributes(files, std::numeric_limits<size_t>::max()),
+                             [](data::Attributes attributes) {
+                               return attributes["boundary"].find(forecast::kFutureAnalyses) !=
+                                      std::string::npos;
+                             });
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ class ModelSource : public Source {
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
     facts_.identity = fmt::format("{} {}", forecaster_.identity(), options.check);
- facts_.step = forecaster_.step();
+    facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
     facts_.batch_size = forecaster_.batch_size();
     if (model.adapter) facts_.training_periods = model.adapter->provenance.training_periods;
