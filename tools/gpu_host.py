@@ -45,7 +45,8 @@ def packaged_files(environment: Path) -> Iterator[Path]:
             names = json.loads(record.read_text())["files"]
             yield from (environment / name for name in names if WANTED.match(name))
     for folder in ("lib", "share"):
-        yield from (environment / folder / "pkgconfig").glob("*.pc")
+        descriptions = (environment / folder / "pkgconfig").glob("*.pc")
+        yield from (file for file in descriptions if not file.name.startswith("ompi"))
     yield environment / "lib" / "libstdc++.so"
 
 
@@ -97,7 +98,7 @@ def build() -> None:
     run(
         *("cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja"),
         f"-DCMAKE_PREFIX_PATH={PREFIX};{Path(torch.origin).parent}",
-        f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,--allow-shlib-undefined",
+        f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib",
         "-DCMAKE_CUDA_ARCHITECTURES=native",
         "-DAUSTRALIS_CPU_KERNELS=OFF",
         "-DAUSTRALIS_GRIB=OFF",

@@ -37,6 +37,26 @@ void add_layer_gradients(const Tensor& dy, const Tensor& x, const Layer& layer) 
   }
 }
 
+// Adds the gradients of both layers, and returns that of `before_gelu`.
+Tensor mlp_gradients(const Tensor& dy, const Tensor& x, const Tensor& before_gelu,
+                     const Layer& first, const Layer& second) {
+  const auto& kernels = kernels_for(dy.device());
+  const auto just_adapted = [](const Layer& layer) {
+    return needs_input(layer) && !trained(layer.weight) && !trained(layer.bias);
+  };
+  const auto sums = [](const Layer& layer) {
+    return LowRank{gradient_of(layer.adapter->a), gradient_of(layer.adapter->b)};
+  };
+  if (just_adapted(first) && just_adapted(second)) {
+    return kernels.adapted_mlp_gradients(dy, x, before_gelu, first, second,
+                                         {sums(first), sums(second)});
+  }
+  const auto hidden = kernels.gelu_gradient(dy, second, before_gelu, needs_input(second));
+  add_layer_gradients(dy, hidden.activated, second);
+  add_layer_gradients(hidden.before_gelu, x, first);
+  return hidden.before_gelu;
+}
+
 void check_operand(std::string_view operation, const Tensor& x, const Layer& layer) {
   if (x.dim() != 2 || x.size(1) != layer.weight.size(1) || !x.is_contiguous() ||
       x.scalar_type() != operand_type(layer.format)) {
@@ -76,13 +96,11 @@ Tensor mlp(const Tensor& x, const Layer& first, const Layer& second) {
       },
       [&kernels, &first, &second, of_x = trained(x)](const TensorList& dy,
                                                      const TensorList& kept) -> TensorList {
-        const auto hidden = kernels.gelu_gradient(
-            dy[0], second,
+        const auto d_hidden = mlp_gradients(
+            dy[0], kept[0],
             kept[1].defined() ? kept[1] : kernels.linear(kept[0], first, dy[0].scalar_type()),
-            needs_input(second));
-        add_layer_gradients(dy[0], hidden.activated, second);
-        add_layer_gradients(hidden.before_gelu, kept[0], first);
-        return {of_x ? kernels.input_gradient(hidden.before_gelu, first) : Tensor(), {}, {}};
+            first, second);
+        return {of_x ? kernels.input_gradient(d_hidden, first) : Tensor(), {}, {}};
       })[0];
 }
 

@@ -100,6 +100,15 @@ GeluGradient Kernels::gelu_gradient(const Tensor& dy, const Layer& second,
           activated ? at::gelu(before_gelu) : Tensor()};
 }
 
+Tensor Kernels::adapted_mlp_gradients(const Tensor& dy, const Tensor& x, const Tensor& before_gelu,
+                                      const Layer& first, const Layer& second,
+                                      const std::array<LowRank, 2>& sums) const {
+  const auto hidden = gelu_gradient(dy, second, before_gelu, true);
+  add_adapter_gradients(dy, hidden.activated, second, sums[1].a, sums[1].b);
+  add_adapter_gradients(hidden.before_gelu, x, first, sums[0].a, sums[0].b);
+  return hidden.before_gelu;
+}
+
 AttentionResult Kernels::window_attention(const Tensor& qkv, const Tensor& padding,
                                           const Windows& windows, int64_t heads,
                                           bool /*keep*/) const {

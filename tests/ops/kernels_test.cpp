@@ -108,6 +108,28 @@ TEST_P(KernelTest, MlpAndItsGradient) {
   }
 }
 
+TEST_P(KernelTest, AdaptedMlpGradients) {
+  for (const auto& [rows, width, rank] : std::vector<std::array<int64_t, 3>>{
+           {333, 256, 16}, {9, 40, 4}, {70, 1024, 8}, {40, 32, 20}}) {
+    const auto [first, plain_first] = layers(width, 2 * width, rank);
+    const auto [second, plain_second] = layers(2 * width, width, rank);
+    const auto x = operands({rows, width});
+    const auto dy = operands({rows, width});
+    const auto before_gelu = operands({rows, 2 * width});
+    const auto gradients = [&](const Kernels& kernels, const Layer& one, const Layer& two) {
+      std::vector<Tensor> all;
+      for (const auto* layer : {&one, &two})
+        all.insert(all.end(), {at::ones_like(layer->adapter->a), at::ones_like(layer->adapter->b)});
+      all.push_back(kernels.adapted_mlp_gradients(dy, x, before_gelu, one, two,
+                                                  {{{all[0], all[1]}, {all[2], all[3]}}}));
+      return all;
+    };
+    const auto found = gradients(fused, first, second);
+    const auto expected = gradients(plain, plain_first, plain_second);
+    for (size_t i = 0; i < found.size(); ++i) expect_close(found[i], expected[i]);
+  }
+}
+
 TEST_P(KernelTest, WindowAttentionAndItsGradient) {
   struct Case {
     TokenGrid grid;

@@ -116,6 +116,12 @@ class Kernels {
   /// Carries `dy` back through the second layer and the GELU.
   virtual GeluGradient gelu_gradient(const at::Tensor& dy, const Layer& second,
                                      const at::Tensor& before_gelu, bool activated) const;
+  /// As gelu_gradient, for an MLP in which just the adapters are trained: it adds their gradients
+  /// to the a and b of `sums`, and returns that of `before_gelu`.
+  virtual at::Tensor adapted_mlp_gradients(const at::Tensor& dy, const at::Tensor& x,
+                                           const at::Tensor& before_gelu, const Layer& first,
+                                           const Layer& second,
+                                           const std::array<LowRank, 2>& sums) const;
 
   /// Attention within each window. `qkv` is (tokens, 3 width), ordered (q k v, head, channel);
   /// float32 `padding` (3 width) is the row of every padded token.

@@ -24,6 +24,9 @@ class CudaKernels final : public Kernels {
   MlpResult mlp(const Tensor& x, const Layer& first, const Layer& second, bool keep) const override;
   GeluGradient gelu_gradient(const Tensor& dy, const Layer& second, const Tensor& before_gelu,
                              bool activated) const override;
+  Tensor adapted_mlp_gradients(const Tensor& dy, const Tensor& x, const Tensor& before_gelu,
+                               const Layer& first, const Layer& second,
+                               const std::array<LowRank, 2>& sums) const override;
 
   AttentionResult window_attention(const Tensor& qkv, const Tensor& padding, const Windows& windows,
                                    int64_t heads, bool keep) const override;

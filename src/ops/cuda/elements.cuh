@@ -71,15 +71,27 @@ struct alignas(16) Eight {
 };
 
 template <typename T>
+__device__ Eight widen(const Words<4>& words) {
+  Eight values;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) reinterpret_cast<float2*>(values.at)[i] = unpack<T>(words.at[i]);
+  return values;
+}
+
+template <typename T>
+__device__ Words<4> narrow(const Eight& values) {
+  Words<4> words;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) words.at[i] = pack<T>(values.at[2 * i], values.at[2 * i + 1]);
+  return words;
+}
+
+template <typename T>
 __device__ Eight load_eight(const T* address) {
   if constexpr (std::is_same_v<T, float>) {
     return *reinterpret_cast<const Eight*>(address);
   } else {
-    const auto words = load_words<4>(address);
-    Eight values;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) reinterpret_cast<float2*>(values.at)[i] = unpack<T>(words.at[i]);
-    return values;
+    return widen<T>(load_words<4>(address));
   }
 }
 
@@ -88,10 +100,7 @@ __device__ void store_eight(T* address, const Eight& values) {
   if constexpr (std::is_same_v<T, float>) {
     *reinterpret_cast<Eight*>(address) = values;
   } else {
-    Words<4> words;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) words.at[i] = pack<T>(values.at[2 * i], values.at[2 * i + 1]);
-    store_words(address, words);
+    store_words(address, narrow<T>(values));
   }
 }
 

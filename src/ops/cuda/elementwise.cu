@@ -1,5 +1,5 @@
 // The kernels that make one pass over their data.
-#include "ops/cuda/elements.cuh"
+#include "ops/cuda/gelu.cuh"
 
 namespace australis::ops::cuda {
 namespace {
@@ -11,21 +11,11 @@ __device__ int64_t thread_index() { return int64_t{blockIdx.x} * kThreads + thre
 template <typename T>
 __global__ void gelu_gradient(const T* x, T* activated, T* gradient, int64_t count) {
   await_predecessor();
-  // (1 + tanh(u)) / 2 is the logistic function of 2 u = kLinear x + kCubic x^3.
-  constexpr float kLinear = 1.5957691F;
-  constexpr float kCubic = kLinear * 0.044715F;
   const int64_t index = thread_index() * 8;
   if (index >= count) return;
   Eight values = load_eight(x + index);
   Eight slopes = load_eight(gradient + index);
-#pragma unroll
-  for (int i = 0; i < 8; ++i) {
-    const float value = values.at[i];
-    const float square = value * value;
-    const float gate = __fdividef(1, 1 + __expf(-value * fmaf(kCubic, square, kLinear)));
-    values.at[i] = value * gate;
-    slopes.at[i] *= fmaf(values.at[i] * (1 - gate), fmaf(3 * kCubic, square, kLinear), gate);
-  }
+  through_gelu(values, slopes);
   if (activated != nullptr) store_eight(activated + index, values);
   store_eight(gradient + index, slopes);
 }

@@ -111,24 +111,33 @@ struct FoldArguments {
   Element element;  ///< 16 bits wide.
   AdapterShape shape;
   const float* weight;
+  const float* bias;  ///< May be null.
   const float* a;
   const float* b;
+  void* narrow_bias;
   void* folded;    ///< (out, in)
   void* narrow_a;  ///< (padded rank, in), with the padding already zero.
   void* narrow_b;  ///< (padded rank, out), times kAdapterGain.
 };
 
+/// The input of an adapted layer with A, or its output's gradient with B.
+struct AdapterSide {
+  void* matrix;        ///< (rows, width)
+  const void* factor;  ///< (padded rank, width)
+  void* projection;    ///< Scratch (padded rank, padded rows), for factor times matrix transposed.
+  float* gradient;     ///< The factor's, in its own layout. Added to.
+  int width;
+  float scale;
+};
+
 struct AdapterGradientArguments {
   Element element;
-  AdapterShape shape;
-  const void* x;
-  const void* dy;
-  const void* narrow_a;
-  const void* narrow_b;
-  void* scratch;  ///< (2, padded rank, padded rows)
-  float* d_a;     ///< Added to, with d_b.
-  float* d_b;
   int rows;
+  int rank;
+  AdapterSide sides[4];  ///< Input, then output, of one layer or of an MLP's two.
+  /// For an MLP, of a rank up to kTile: GELU's input. Side 1 then arrives as the gradient of GELU's
+  /// output and is carried back through it in place, and side 2 is filled with that output.
+  const void* before_gelu;
 };
 
 void launch_fold(const FoldArguments& arguments, cudaStream_t stream);

@@ -53,6 +53,31 @@ Tensor apply(const Tensor& x, const Layer& layer, at::ScalarType type, bool gelu
   return y;
 }
 
+struct AdapterGradients {
+  AdapterGradients(const Tensor& x, const Layer& layer)
+      : scratch(x.new_empty({4, packed(layer).narrow_a.size(0), in_whole_tiles(x.size(0))})),
+        arguments{array(x).element, static_cast<int>(x.size(0)), adapter_shape(layer).rank} {}
+
+  void add(int side, const Layer& layer, const Tensor& x, const Tensor& dy, const LowRank& sums) {
+    const auto [in, out, rank, scale] = adapter_shape(layer);
+    arguments.sides[side] = {address(x),
+                             address(packed(layer).narrow_a),
+                             address(scratch[side]),
+                             address<float>(sums.a),
+                             in,
+                             scale / kAdapterGain};
+    arguments.sides[side + 1] = {address(dy),
+                                 address(packed(layer).narrow_b),
+                                 address(scratch[side + 1]),
+                                 address<float>(sums.b),
+                                 out,
+                                 scale};
+  }
+
+  Tensor scratch;
+  AdapterGradientArguments arguments;
+};
+
 // Float32 keeps GELU's exact form, which neither the epilogue nor our kernel has.
 bool has_fused_gelu(const Tensor& x, int64_t hidden) { return narrow(x) && hidden % 8 == 0; }
 
@@ -62,14 +87,14 @@ void CudaKernels::pack(Layer& layer) const {
   const at::NoGradGuard no_grad;
   if (!layer.packed) layer.packed = allocate(layer);
   const auto& into = packed(layer);
-  if (layer.bias.defined()) into.bias.copy_(layer.bias);
+  if (layer.bias.defined() && !has_fused_adapter(layer)) into.bias.copy_(layer.bias);
   const auto& adapter = layer.adapter;
   if (has_fused_adapter(layer)) {
     launch(into.weight, launch_fold,
            FoldArguments{array(into.weight).element, adapter_shape(layer),
-                         address<float>(layer.weight), address<float>(adapter->a),
-                         address<float>(adapter->b), address(into.weight), address(into.narrow_a),
-                         address(into.narrow_b)});
+                         address<float>(layer.weight), address<float>(layer.bias),
+                         address<float>(adapter->a), address<float>(adapter->b), address(into.bias),
+                         address(into.weight), address(into.narrow_a), address(into.narrow_b)});
   } else if (adapter) {
     into.weight.copy_(layer.weight.addmm(adapter->b, adapter->a, 1, adapter->scale));
   } else if (narrow(into.weight)) {
@@ -95,13 +120,28 @@ void CudaKernels::add_weight_gradient(const Tensor& dy, const Tensor& x, const L
 void CudaKernels::add_adapter_gradients(const Tensor& dy, const Tensor& x, const Layer& layer,
                                         const Tensor& da, const Tensor& db) const {
   if (!has_fused_adapter(layer)) return Kernels::add_adapter_gradients(dy, x, layer, da, db);
-  const auto& from = packed(layer);
-  const auto scratch = x.new_empty({2, from.narrow_a.size(0), in_whole_tiles(x.size(0))});
-  const AdapterGradientArguments arguments{
-      array(x).element,       adapter_shape(layer),       address(x),       address(dy),
-      address(from.narrow_a), address(from.narrow_b),     address(scratch), address<float>(da),
-      address<float>(db),     static_cast<int>(x.size(0))};
-  launch(x, launch_adapter_gradients, arguments);
+  AdapterGradients gradients(x, layer);
+  gradients.add(0, layer, x, dy, {da, db});
+  launch(x, launch_adapter_gradients, gradients.arguments);
+}
+
+Tensor CudaKernels::adapted_mlp_gradients(const Tensor& dy, const Tensor& x,
+                                          const Tensor& before_gelu, const Layer& first,
+                                          const Layer& second,
+                                          const std::array<LowRank, 2>& sums) const {
+  if (!has_fused_adapter(first) || !has_fused_adapter(second) ||
+      adapter_shape(first).rank > kTile ||
+      adapter_shape(first).rank != adapter_shape(second).rank) {
+    return Kernels::adapted_mlp_gradients(dy, x, before_gelu, first, second, sums);
+  }
+  auto d_hidden = input_gradient(dy, second);
+  const auto activated = at::empty_like(before_gelu);
+  AdapterGradients gradients(x, first);
+  gradients.add(0, first, x, d_hidden, sums[0]);
+  gradients.add(2, second, activated, dy, sums[1]);
+  gradients.arguments.before_gelu = address(before_gelu);
+  launch(x, launch_adapter_gradients, gradients.arguments);
+  return d_hidden;
 }
 
 MlpResult CudaKernels::mlp(const Tensor& x, const Layer& first, const Layer& second,
