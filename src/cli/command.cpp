@@ -17,6 +17,7 @@ std::span<const Command> commands() {
       forecast_command(),
       score_command(),
       merge_command(),
+      stations_command(),
       completion_command(),
       // clang-format on
   };

@@ -51,6 +51,7 @@ Command train_command();
 Command forecast_command();
 Command score_command();
 Command merge_command();
+Command stations_command();
 Command completion_command();
 
 std::span<const Command> commands();

@@ -1,1 +1,1 @@
-australis_part(report USES score)
+australis_part(report USES score stations)

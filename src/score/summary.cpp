@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "australis/core/table.h"
 #include "australis/core/variables.h"
 #include "australis/score/scores.h"
 
@@ -19,20 +20,6 @@ std::string describe_change(const Comparison& pair, int64_t lead, int64_t measur
   const double margin = scale * entry(pair.margin);
   return fmt::format("{:+.1f}%", change) +
          (std::isfinite(margin) ? fmt::format(" ± {:.1f}", margin) : "");
-}
-
-std::string aligned(const Table& table) {
-  std::vector<size_t> widths(table.front().size());
-  for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const auto& row : table) {
-    text += fmt::format("{:<{}}", row[0], widths[0]);
-    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
-    text += '\n';
-  }
-  return text;
 }
 
 }  // namespace

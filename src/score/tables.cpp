@@ -5,19 +5,11 @@
 #include <cmath>
 
 #include "australis/core/files.h"
+#include "australis/core/table.h"
 #include "australis/score/scores.h"
 
 namespace australis::score {
 namespace {
-
-// A spreadsheet would run a cell that begins like a formula.
-std::string cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char character : text) quoted.append(character == '"' ? 2 : 1, character);
-  return quoted + '"';
-}
 
 std::string number(double value) {
   return std::isfinite(value) ? fmt::format("{:.9g}", value) : "nan";
@@ -47,7 +39,7 @@ class Notes {
         if (std::ranges::count(all, caveat) == 0) all.push_back(std::move(caveat));
       }
     }
-    return any_ ? fmt::format(",{}\n", cell(fmt::format("{}", fmt::join(all, "; ")))) : "\n";
+    return any_ ? fmt::format(",{}\n", csv_cell(fmt::format("{}", fmt::join(all, "; ")))) : "\n";
   }
 
  private:
@@ -69,7 +61,7 @@ std::string scores_table(std::span<const RegionScores> regions, const Notes& not
   auto text = "region,model,variable,level,lead_hours,metric,value,starts" + notes.header();
   for (const auto& region : regions) {
     for (const auto& model : region.models) {
-      const auto names = cell(region.name) + ',' + cell(model.name);
+      const auto names = csv_cell(region.name) + ',' + csv_cell(model.name);
       const auto note = notes.of({&model});
       const auto values = model.values.accessor<double, 2>();
       for_each_row(region, model.defined,
@@ -88,8 +80,9 @@ std::string differences_table(std::span<const RegionScores> regions, const Notes
       "high,starts" +
       notes.header();
   for (const auto& pair : comparisons(regions)) {
-    const auto names = fmt::format("{},{},{},{}", cell(pair.region->name), cell(pair.model->name),
-                                   cell(pair.reference_region->name), cell(pair.reference->name));
+    const auto names =
+        fmt::format("{},{},{},{}", csv_cell(pair.region->name), csv_cell(pair.model->name),
+                    csv_cell(pair.reference_region->name), csv_cell(pair.reference->name));
     const auto note = notes.of({pair.model, pair.reference});
     const auto differences = pair.difference.accessor<double, 2>();
     const auto margins = pair.margin.accessor<double, 2>();

@@ -5,6 +5,7 @@
 #include "australis/data/dataset.h"
 #include "australis/forecast/forecast.h"
 #include "australis/model/adapter.h"
+#include "australis/stations/options.h"
 #include "australis/train/train.h"
 #include "cli/config/keys.h"
 #include "cli/config/score_keys.h"
@@ -49,6 +50,8 @@ struct Config {
 
   ScoreConfig score;
 
+  stations::StationOptions stations;
+
   std::string name;  ///< Of the file, for messages.
   std::set<std::string, std::less<>> given;
   /// Every key with its final value, as YAML, in the order of declaration.
@@ -64,6 +67,7 @@ std::string file_names(const std::vector<std::string>& patterns);
 
 /// Binds every key to its field.
 void declare_keys(Keys& keys, Config& config);
+void declare_station_keys(Keys& keys, stations::StationOptions& options);
 
 /// Fills in the fields that follow from others, and refuses keys that contradict each other.
 void resolve(Config& config);

@@ -221,6 +221,7 @@ void declare_keys(Keys& keys, Config& config) {
   declare_long_run_keys(keys, config.train);
   declare_forecast_keys(keys, config);
   declare_score_keys(keys, config.score);
+  declare_station_keys(keys, config.stations);
 }
 
 void resolve(Config& config) {

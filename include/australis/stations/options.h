@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "australis/core/time.h"
+#include "australis/select/rule.h"
+
+/// Names of columns, stations and classes match whatever their case, spaces and underscores.
+namespace australis::stations {
+
+/// Without thresholds, `column` holds each day's class. With them, the class is the number of
+/// thresholds that tomorrow's value of `column` exceeds.
+struct Label {
+  std::string column;
+  std::vector<double> thresholds;  ///< Increasing.
+};
+
+/// A CSV file, plain or zipped, with one row per station and day.
+struct Table {
+  std::filesystem::path file;
+  Label label;
+  std::string date = "Date";
+  std::string station = "Location";  ///< `none` for a file of one station.
+  std::string date_format;           ///< As for strptime. Default: the year first.
+};
+
+/// Where the first model comes from. By default, it is the table's other stations.
+struct Source {
+  /// Another file. What is left empty is as in the target's table, after `columns`.
+  Table table{.date = "", .station = ""};
+  std::filesystem::path model;                 ///< Or a saved model.
+  std::map<std::string, std::string> columns;  ///< From the target's names to the source's.
+};
+
+struct Fitting {
+  int64_t epochs = 0;
+  double learning_rate = 0;
+};
+
+struct StationOptions {
+  Table table;
+  std::vector<std::string> targets;  ///< May be empty for all, where the source lies elsewhere.
+  std::optional<Time> test_from;     ///< Without it, every day trains and nothing is scored.
+
+  std::vector<std::string> features;  ///< Default: every column that does not give tomorrow away.
+  std::vector<std::string> ignore;
+  std::vector<std::string> missing;  ///< Marks of a missing value, beyond the usual ones.
+  int64_t window = 3;                ///< Days, up to the one that is predicted from.
+
+  bool transfer = true;
+  Source source;
+
+  double budget = 0.2;
+  int64_t rounds = 4;
+  std::vector<select::Rule> rules{select::Rule::entropy_density, select::Rule::random};
+  std::vector<uint64_t> seeds{0};
+
+  Fitting from_scratch{12, 5e-3};  ///< On the source, or on the targets without transfer.
+  Fitting after_transfer{8, 1.5e-3};
+
+  std::filesystem::path output_dir;  ///< Empty writes nothing.
+};
+
+}  // namespace australis::stations

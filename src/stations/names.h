@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace australis::stations {
+
+inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t\r\n") {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// The form in which names are compared: lower case, without spaces or underscores.
+inline std::string folded(std::string_view name) {
+  std::string key;
+  for (const char c : name) {
+    if (c != ' ' && c != '_') key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return key;
+}
+
+/// The place of `name` among the items' names, or -1.
+template <typename Items, typename Name = std::identity>
+int64_t place_of(std::string_view name, const Items& items, Name name_of = {}) {
+  const auto found = std::ranges::find(
+      items, folded(name), [&](const auto& item) { return folded(std::invoke(name_of, item)); });
+  return found == std::end(items) ? -1 : found - std::begin(items);
+}
+
+}  // namespace australis::stations

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "australis/stations/stations.h"
+#include "stations/task.h"
+
+namespace australis::stations {
+
+/// The days whose labels one round asked for, as rows of the records.
+struct Query {
+  std::string rule;
+  uint64_t seed = 0;
+  int64_t round = 0;
+  at::Tensor rows;
+};
+
+/// Refuses a run that would write over one of its own inputs.
+void check_outputs(const StationOptions& options);
+
+/// `model` has learnt from every label, and predicts the days that have none.
+void write_outputs(const StationOptions& options, const Task& task,
+                   const std::vector<Score>& scores, const std::vector<Query>& queries,
+                   const Classifier& model);
+
+}  // namespace australis::stations

@@ -1,0 +1,226 @@
+#include "australis/stations/stations.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include <random>
+
+#include "australis/core/files.h"
+#include "stations/classifier.h"
+#include "support/support.h"
+
+namespace australis::stations {
+namespace {
+
+using select::Rule;
+using ::testing::ElementsAre;
+using testing::FailsWith;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr int kDays = 500;
+constexpr int kFirstTestDay = 366;
+
+struct Weather {
+  std::vector<std::string> stations{"A", "B", "C", "=T, x"};
+  std::string header = "Date,Location,Humidity,Noise,Rain,Amount,Wet";
+  int labelled_days = kDays - 10;
+  double humidity_offset = 0;
+  double test_shift = 0;  ///< Added to every number of the test period.
+};
+
+// Tomorrow's rain follows today's humidity. Amount and Wet both give it away.
+std::string simulate(const Weather& weather) {
+  std::string text = weather.header + "\n";
+  std::mt19937 random(weather.stations.size());
+  std::normal_distribution<double> normal;
+  for (const auto& station : weather.stations) {
+    double rain = 0;
+    for (int day = 0; day < kDays; ++day) {
+      const auto date = parse_time("2020-01-01") + Hours(24 * day);
+      const double humidity = normal(random);
+      const double tomorrow = std::max(0.0, 8 * humidity + 2 * normal(random));
+      const double shift = day >= kFirstTestDay ? weather.test_shift : 0;
+      text += fmt::format("{},\"{}\",{:.1f},{:.2f},{:.1f},{:.1f},{}\n", australis::to_string(date),
+                          station, 60 + 10 * humidity + shift + weather.humidity_offset,
+                          normal(random) + shift, rain + shift, tomorrow,
+                          day >= weather.labelled_days ? ""
+                          : tomorrow > 1               ? "Yes"
+                                                       : "No");
+      rain = tomorrow;
+    }
+  }
+  return text;
+}
+
+double accuracy(const StationResult& result, std::string_view rule, bool at_start = false) {
+  const auto curves = learning_curves(result, &Metrics::accuracy);
+  const auto& points = std::ranges::find(curves, rule, &Curve::rule)->points;
+  return (at_start ? points.front() : points.back()).mean;
+}
+
+class Stations : public ::testing::Test {
+ protected:
+  StationResult run(const Weather& weather = {}) {
+    write_text(options_.table.file, simulate(weather));
+    return run_stations(options_);
+  }
+  std::string output(const char* name) const { return read_text(options_.output_dir / name); }
+  int64_t rows(const char* name) const { return std::ranges::count(output(name), '\n') - 1; }
+
+  // Other names, one column fewer, and a far moister climate.
+  Weather move_abroad() {
+    options_.table = {folder_ / "abroad.csv", {"mvua"}, "day", "site"};
+    options_.targets = {};
+    options_.features = {"rh", "rr"};
+    options_.source.columns = {{"rh", "Humidity"}, {"rr", "Rain"}};
+    options_.output_dir = folder_ / "abroad";
+    return {{"Nyeri"}, "day,site,rh,other,rr,amount,mvua", kDays, 150};
+  }
+
+  testing::TemporaryFolder folder_;
+  StationOptions options_{.table = {folder_ / "days.csv", {"Wet"}},
+                          .targets = {"=t, X"},
+                          .test_from = parse_time("2021-01-01"),
+                          .rules = {Rule::entropy_density},
+                          .output_dir = folder_ / "out"};
+};
+
+TEST_F(Stations, LearnsAndWritesEveryOutput) {
+  options_.rules = {Rule::margin, Rule::quire};
+  options_.seeds = {3, 4};
+  const auto result = run();
+  EXPECT_GT(accuracy(result, "margin", true), 0.85);
+  EXPECT_GT(accuracy(result, "all"), 0.85);
+  EXPECT_EQ(result.pool_days, kFirstTestDay - 1);
+  EXPECT_EQ(result.source_days, 3 * result.pool_days);
+  EXPECT_EQ(result.test_days, kDays - kFirstTestDay - 10);
+
+  EXPECT_THAT(output("stations.csv"),
+              StartsWith("rule,seed,fraction,accuracy,precision,recall,f1,brier\nmargin,3,0,0."));
+  EXPECT_THAT(output("stations.csv"), HasSubstr("\nquire,4,0.15,0."));
+  EXPECT_THAT(output("stations.csv"), HasSubstr("\nall,4,1,0."));
+  EXPECT_EQ(rows("stations.csv"), 2 * (2 * 5 + 1));
+  EXPECT_EQ(rows("queries.csv"), 2 * 2 * 73);
+  EXPECT_THAT(output("predictions.csv"),
+              StartsWith("station,date,prediction,p(No),p(Yes)\n\"'=T, x\",2021-05-05,"));
+  EXPECT_EQ(rows("predictions.csv"), 10);
+}
+
+TEST_F(Stations, NothingInTheTestPeriodReachesTheModel) {
+  options_.ignore = {"Amount"};
+  run();
+  const auto model = output("station-model.safetensors");
+  const auto queries = output("queries.csv");
+  const auto scores = output("stations.csv");
+  run({.labelled_days = 400, .test_shift = 25});
+  EXPECT_TRUE(output("station-model.safetensors") == model);
+  EXPECT_EQ(output("queries.csv"), queries);
+  EXPECT_NE(output("stations.csv"), scores);
+}
+
+TEST_F(Stations, TheThreadsChangeNothing) {
+  options_.seeds = {0, 1};
+  run();
+  const auto scores = output("stations.csv");
+  const int threads = at::get_num_threads();
+  at::set_num_threads(1);
+  run();
+  at::set_num_threads(threads);
+  EXPECT_EQ(output("stations.csv"), scores);
+}
+
+TEST_F(Stations, ColumnsThatGiveTomorrowAwayAreNoFeatures) {
+  EXPECT_THAT(run().features, ElementsAre("Humidity", "Noise", "Rain"));
+  options_.table.label = {"Rain", {2, 8}};
+  const auto result = run();
+  EXPECT_THAT(result.features, ElementsAre("Humidity", "Noise", "Rain"));
+  EXPECT_EQ(result.classes.size(), 3);
+  EXPECT_GT(accuracy(result, "all"), result.majority_accuracy + 0.1);
+}
+
+TEST_F(Stations, TransferBeatsLearningFromFewLabels) {
+  options_.budget = 0.02;
+  const double with = accuracy(run(), "entropy-density");
+  options_.transfer = false;
+  EXPECT_GT(with, accuracy(run(), "entropy-density") + 0.05);
+}
+
+TEST_F(Stations, AnotherFileTransfersThroughAMapOfColumns) {
+  write_text(options_.table.file, simulate({}));
+  options_.source.table = options_.table;
+  const auto abroad = move_abroad();
+  EXPECT_GT(accuracy(run(abroad), "entropy-density", true), 0.8);
+  options_.source.columns["rh"] = "Humid";
+  EXPECT_THAT([&] { run(abroad); }, FailsWith("no feature 'Humid'"));
+  options_.source.columns.clear();
+  EXPECT_THAT([&] { run(abroad); }, FailsWith("shares no feature"));
+}
+
+TEST_F(Stations, ASavedModelTransfersToOtherColumnsAndClasses) {
+  run();
+  options_.source.model = options_.output_dir / "station-model.safetensors";
+  EXPECT_THAT([&] { run(); }, FailsWith("write over its input"));
+  const auto abroad = move_abroad();
+  options_.features.emplace_back("other");
+  EXPECT_GT(accuracy(run(abroad), "entropy-density", true), 0.8);
+  options_.table.label = {"rr", {2, 8}};
+  const auto result = run(abroad);
+  EXPECT_GT(accuracy(result, "all"), result.majority_accuracy + 0.1);
+  options_.test_from = parse_time("2020-12-31");
+  EXPECT_THAT([&] { run(abroad); }, FailsWith("learnt from days up to 2020-12-31"));
+}
+
+TEST_F(Stations, TargetsWithoutAnyLabelGetPredictionsAndDaysToLabel) {
+  write_text(options_.table.file, simulate({}));
+  options_.source.table = options_.table;
+  options_.test_from.reset();
+  auto abroad = move_abroad();
+  abroad.labelled_days = 0;
+  options_.rules = {Rule::entropy};
+  EXPECT_TRUE(run(abroad).scores.empty());
+  EXPECT_EQ(rows("predictions.csv"), kDays);
+  EXPECT_EQ(rows("label-next.csv"), kDays / 20);
+  const auto next = output("label-next.csv");
+  EXPECT_NEAR(std::stod(next.substr(next.find(",0.") + 1)), 0.5, 0.05);
+}
+
+TEST_F(Stations, RefusesWhatCannotRun) {
+  const auto good = options_;
+  const auto refuses = [&](const auto&... words) {
+    EXPECT_THAT([&] { run(); }, FailsWith(words...));
+    EXPECT_FALSE(std::filesystem::exists(options_.output_dir));
+    options_ = good;
+  };
+  options_.targets = {"Z"};
+  refuses("no station 'Z'", "A, B, C");
+  options_.targets = {"A", "B", "C", "=T, x"};
+  refuses("The source has no labelled day");
+  options_.test_from = parse_time("2030-01-01");
+  refuses("stations.test_from", "2021-05-14");
+  options_.table.label = {"Rain"};
+  refuses("thresholds");
+  options_.table.label = {"Rain", {2, 2}};
+  refuses("must increase");
+  options_.seeds = {1, 1};
+  refuses("stations.seeds");
+  options_.source.model = folder_ / "other.safetensors";
+  weights::write_safetensors(options_.source.model, {{{"x", at::ones({1})}}});
+  refuses("no station model");
+}
+
+TEST(RealStations, AFifthOfTheLabelsComesCloseToAllOfThem) {
+  const auto data = testing::test_data();
+  if (!data) GTEST_SKIP() << "AUSTRALIS_TEST_DATA is not set.";
+  const auto result = run_stations({.table = {*data / "stations/weatherAUS.zip", {"RainTomorrow"}},
+                                    .targets = {"Darwin", "Cairns", "Townsville", "Katherine"},
+                                    .test_from = parse_time("2015-01-01"),
+                                    .rules = {Rule::entropy_density},
+                                    .seeds = {0, 1, 2, 3, 4}});
+  EXPECT_NEAR(result.majority_accuracy, 0.763, 0.001);
+  EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "entropy-density", true) + 0.005);
+  EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "all") - 0.005);
+}
+
+}  // namespace
+}  // namespace australis::stations
