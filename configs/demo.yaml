@@ -14,10 +14,10 @@ train:
   validation: [2021-02-01, 2021-02-03]
   rollout_steps: 1
   batch_size: 1
-  max_steps: 300
+  max_steps: 500
   learning_rate: 3.0e-3
 forecast:
-  period: [2021-02-10, 2021-02-14]
+  period: [2021-02-05, 2021-02-11]
   steps: 4
 score:
   baselines: [pretrained, persistence]

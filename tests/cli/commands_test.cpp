@@ -173,6 +173,8 @@ TEST_F(Commands, CheckShowsEveryFaultAndWritesNothing) {
   call(0, {"check", config_});
   EXPECT_THAT(stdout_, AllOf(HasSubstr("6 samples and 2 for validation"), HasSubstr("2 starts"),
                              HasSubstr("GiB"), HasSubstr("not trained yet")));
+  call(0, {"check", config_, "--resolved", "lora.rank=3"});
+  EXPECT_THAT(stdout_, HasSubstr("lora.rank: 3\n"));
   call(1, {"check", config_, "data.levels=[300, 500]", "model.checkpoint=absent.ckpt"});
   EXPECT_THAT(stderr_, AllOf(HasSubstr("300"), HasSubstr("absent.ckpt")));
   call(1, {"check", config_, "train.rollout_steps=9", "forecast.period=1999-01-01"});

@@ -115,6 +115,7 @@ std::string check_forecasts(const Config& config, Inputs inputs) {
 
 void check(const Call& call) {
   const auto config = load_config(call);
+  if (call.has("--resolved")) return fmt::print("{}", to_yaml(config));
   Inputs inputs{.compute = prepare_compute(config)};
   Checklist list;
   list.item("Device", [&] {
@@ -142,7 +143,7 @@ void check(const Call& call) {
 Command check_command() {
   return {.name = "check",
           .summary = "Validate configuration, data and weights, and estimate memory and time",
-          .options = {kConfigOption},
+          .options = {kConfigOption, {"--resolved", "Only print every key's final value, as YAML"}},
           .examples = {"australis check run.yaml",
                        "australis check run.yaml train.rollout_steps=4 device=cpu"},
           .run = check};

@@ -13,8 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kSpacing = 0.25;
-constexpr data::Flow kPretrainingFlow{.direction = 0, .drift = 2};
-constexpr data::Flow kRegionalFlow{.direction = 45, .drift = 2};
+constexpr data::Flow kPretrainingFlow{.direction = 0, .drift = 4};
+constexpr data::Flow kRegionalFlow{.direction = 60, .drift = 4};
 constexpr Box kPretrainingBox{.north = 45, .south = 37.25, .west = 160, .east = 167.75};
 
 constexpr auto kNotice =
@@ -83,7 +83,7 @@ void pretrain(const Config& config) {
                {.period = period,
                 .rollout_steps = 1,
                 .batch_size = 2,
-                .max_steps = 1000,
+                .max_steps = 1800,
                 .learning_rate = 3e-3,
                 .seed = config.seed});
   weights::write_safetensors(config.model.checkpoint, {model::merged_parameters(model)});
