@@ -32,3 +32,5 @@ foreach(part core ops weights net parallel select model data forecast download t
   endif()
 endforeach()
 add_subdirectory(tools)
+
+include(cmake/Install.cmake)
