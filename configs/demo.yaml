@@ -18,6 +18,6 @@ train:
   learning_rate: 3.0e-3
 forecast:
   period: [2021-02-05, 2021-02-11]
-  steps: 4
+  steps: 8
 score:
   baselines: [pretrained, persistence]

@@ -64,6 +64,7 @@ TEST(Config, OverridesReplaceKeysAndEntries) {
   EXPECT_EQ(config.train.variable_weights.at("2t"), 2);
   EXPECT_THAT([] { load("", {"train.epoch=3"}); }, FailsWith("command line", "is train.epochs"));
   EXPECT_THAT([] { load("", {"train.epochs"}); }, FailsWith("key=value"));
+  EXPECT_THAT([] { load("", {"data.files='a','b'"}); }, FailsWith("comma outside the brackets"));
   EXPECT_THAT([] { load("", {"output_dir="}); }, FailsWith("key=value"));
 }
 
@@ -118,7 +119,9 @@ TEST(Config, ReadsFilesFromWindowsEditors) {
   for (const char c : std::string_view(kExample)) crlf += c == '\n' ? "\r\n" : std::string{c};
   std::string utf16 = "\xff\xfe";
   for (const char c : crlf) utf16 += {c, '\0'};
-  for (const auto& text : {crlf, "\xef\xbb\xbf" + crlf, utf16, "# caf\xe9\r\n" + crlf}) {
+  std::string cr = kExample;
+  std::ranges::replace(cr, '\n', '\r');
+  for (const auto& text : {cr, crlf, "\xef\xbb\xbf" + crlf, utf16, "# caf\xe9\r\n" + crlf}) {
     EXPECT_EQ(load(text).resolved, load(kExample).resolved);
   }
 }
@@ -126,6 +129,8 @@ TEST(Config, ReadsFilesFromWindowsEditors) {
 TEST(Config, NamesWhatTheEyeWouldMiss) {
   expect_refusal("train:\n\tepochs: 3", "line 2", "tab");
   expect_refusal("train:\n\u00a0\u00a0epochs: 3", "line 2", "no-break space");
+  expect_refusal("output_dir:\u00a0out\nseed: 1", "line 1", "no-break space");
+  expect_refusal("```yaml\nseed: 1\n```", "Markdown");
   expect_refusal("output_dir: \u201cout\u201d", "curly quotes");
   expect_refusal("data: {region: {north: \u221222, south: -30, west: 1, east: 9}}", "minus");
   expect_refusal("train:\n  learning_rate: 0,001", "decimal point");

@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
                                   ops::choose_compute());
   const auto paths = forecast::write_forecasts(
       forecaster,
-      {.period = parse_period("2021-02-10T00", "2021-02-10T00"), .steps = 4, .folder = argv[2]});
+      {.period = parse_period("2021-02-10T00", "2021-02-10T00"), .steps = 8, .folder = argv[2]});
   std::cout << paths.front().string() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -6,6 +6,8 @@
 namespace australis::cli {
 namespace {
 
+constexpr size_t kMostDottedEntries = 1000;  // Each is compared with all before it.
+
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -30,6 +32,9 @@ void put(Value& map, std::string_view path, const Value& value, bool overriding)
   if (map.kind != Value::Kind::map) {
     if (!overriding && map.kind != Value::Kind::null) value.refuse("it is given twice.");
     map = {.kind = Value::Kind::map, .name = map.name, .source = value.source, .line = value.line};
+  }
+  if (map.items.size() >= kMostDottedEntries) {
+    value.refuse(fmt::format("the limit is {} dotted entries. Write a map.", kMostDottedEntries));
   }
   for (auto& item : map.items) {
     if (is_inside(path, item.key)) {

@@ -2,31 +2,15 @@
 
 #include <strings.h>
 #include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
+#include <yaml-cpp/exceptions.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 namespace australis::cli {
 namespace {
 
 constexpr size_t kLongestQuote = 80;
-
-struct Lookalike {
-  std::string_view characters;
-  std::string_view advice;
-};
-
-// What word processors and web pages put in place of the characters that YAML gives meaning to.
-constexpr std::array kLookalikes{
-    Lookalike{"\u00a0", "a no-break space: retype it as an ordinary space"},
-    Lookalike{"\u200b", "an invisible zero-width space: retype the line"},
-    Lookalike{"\u201c", "curly quotes: retype them as straight ones"},
-    Lookalike{"\u2018", "curly quotes: retype them as straight ones"},
-    Lookalike{"\u2212", "a typographic minus: retype it as a hyphen"},
-    Lookalike{"\u2013", "a dash: retype it as a hyphen"},
-};
 
 std::string_view line_of(std::string_view text, int line) {
   for (int passed = 1; passed < line; ++passed) {
@@ -37,46 +21,31 @@ std::string_view line_of(std::string_view text, int line) {
   return text.substr(0, std::min(text.find('\n'), text.find(" #")));
 }
 
-// The likely cause of a fault on this line, where the eye would miss it.
-std::string hidden_cause(std::string_view line) {
-  for (const auto& [characters, advice] : kLookalikes) {
-    if (line.find(characters) != std::string_view::npos) {
-      return fmt::format(" The line holds {}.", advice);
-    }
-  }
-  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
-    return " The line is indented with a tab: YAML takes only spaces.";
-  }
-  return {};
-}
-
 std::string syntax_advice(const YAML::Exception& error, std::string_view line) {
+  if (!hidden_cause(line).empty()) return {};
   if (error.msg.find("escape") != std::string::npos || error.msg.find("hex") != std::string::npos) {
     return " Write paths with /, not with a backslash.";
   }
   if (line.find('*') != std::string_view::npos) return " Quote a pattern that begins with *.";
-  return " Check the indentation, quotes and brackets on this line and the one above.";
+  return " Check the indentation, quotes and brackets up to here.";
 }
 
 class Converter {
  public:
   explicit Converter(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
-  Value convert(const YAML::Node& node, const std::string& name, int line, int depth) {
-    Value value{.name = name, .source = source_, .line = line};
-    if (node.IsScalar()) value.text = node.Scalar();
+  Value convert(const SyntaxNode& node, const std::string& name, int line, int depth) {
+    Value value{
+        .kind = node.kind, .text = node.text, .name = name, .source = source_, .line = line};
     count(value, depth);
-    if (node.IsScalar()) {
-      value.kind = Value::Kind::scalar;
-      if (node.Tag() == "?") refuse_lookalike_edges(value);
-    } else if (node.IsSequence()) {
-      value.kind = Value::Kind::list;
-      for (const auto& item : node) {
-        value.items.push_back(convert(item, name, item.Mark().line + 1, depth + 1));
-      }
-    } else if (node.IsMap()) {
-      value.kind = Value::Kind::map;
+    // Unquoted, these would become part of a name or a path without anyone seeing them.
+    if (!node.quoted && has_lookalike_edge(node.text)) value.expected("plain text");
+    if (node.kind == Value::Kind::map) {
       convert_entries(node, value, depth);
+      return value;
+    }
+    for (const auto* item : node.children) {
+      value.items.push_back(convert(*item, name, item->line, depth + 1));
     }
     return value;
   }
@@ -92,24 +61,14 @@ class Converter {
                              kMaxConfigValues, kMaxExpandedBytes >> 20));
   }
 
-  // Unquoted, these would become part of a name or a path without anyone seeing them.
-  static void refuse_lookalike_edges(const Value& value) {
-    for (const auto& lookalike : kLookalikes) {
-      if (value.text.starts_with(lookalike.characters) ||
-          value.text.ends_with(lookalike.characters)) {
-        value.expected("plain text");
-      }
-    }
-  }
-
-  void convert_entries(const YAML::Node& node, Value& map, int depth) {
+  void convert_entries(const SyntaxNode& node, Value& map, int depth) {
     std::map<std::string, int> lines;
     std::vector<Value> inherited;
-    for (const auto& entry : node) {
-      const auto key = entry.first.IsScalar() ? entry.first.Scalar() : std::string();
+    for (size_t i = 0; i + 1 < node.children.size(); i += 2) {
+      const auto& key = node.children[i]->text;
       const bool merge = key == "<<";
       const auto name = merge ? map.name : map.name.empty() ? key : map.name + "." + key;
-      auto item = convert(entry.second, name, entry.first.Mark().line + 1, depth + 1);
+      auto item = convert(*node.children[i + 1], name, node.children[i]->line, depth + 1);
       item.key = key;
       if (key.empty()) item.refuse("expected a name before the colon.");
       if (const auto [first, is_new] = lines.emplace(key, item.line); !is_new) {
@@ -133,17 +92,19 @@ class Converter {
   size_t bytes_ = 0;
 };
 
-std::vector<YAML::Node> load_documents(Value& whole) {
+Syntax read_syntax(Value& whole) {
   const auto& text = whole.source->text;
   if (text.size() > kMaxConfigBytes) {
     whole.refuse(fmt::format("expected YAML within the limit of {} MiB.", kMaxConfigBytes >> 20));
   }
   try {
-    return YAML::LoadAll(text);
+    return Syntax(text);
   } catch (const YAML::DeepRecursion&) {
     whole.refuse(fmt::format("the limit on nesting is {} levels.", kMaxConfigDepth));
   } catch (const YAML::Exception& error) {
     whole.line = error.mark.line + 1;
+    // YAML notices a colon that lacks its space only on the next line.
+    if (whole.line > 1 && !hidden_cause(line_of(text, whole.line - 1)).empty()) --whole.line;
     whole.refuse(fmt::format("not valid YAML ({}).{}", error.msg.substr(0, kLongestQuote),
                              syntax_advice(error, line_of(text, whole.line))));
   }
@@ -181,12 +142,14 @@ void Value::expected(std::string_view what) const {
 }
 
 Value parse_yaml(Source source, const std::string& name) {
+  // yaml-cpp knows the line ends of Unix and Windows, but not those of the old Mac OS.
+  if (source.text.find('\n') == std::string::npos) std::ranges::replace(source.text, '\r', '\n');
   Value whole{.name = name, .source = std::make_shared<Source>(std::move(source))};
-  auto documents = load_documents(whole);
+  const auto syntax = read_syntax(whole);
   Converter converter(whole.source);
-  for (const auto& document : documents) {
-    if (document.IsNull()) continue;
-    auto value = converter.convert(document, name, document.Mark().line + 1, 0);
+  for (const auto* document : syntax.documents()) {
+    if (document->kind == Value::Kind::null) continue;
+    auto value = converter.convert(*document, name, document->line, 0);
     if (whole.kind != Value::Kind::null) {
       value.refuse("expected one YAML document, but a second begins here. Remove the ---.");
     }

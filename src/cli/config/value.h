@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "australis/core/error.h"
+#include "cli/config/syntax.h"
 
 namespace australis::cli {
 
@@ -32,7 +33,7 @@ class LocatedError : public ConfigError {
 
 /// A YAML value that knows where it was written.
 struct Value {
-  enum class Kind { null, scalar, list, map };
+  using Kind = SyntaxNode::Kind;
 
   Kind kind = Kind::null;
   std::string text;          ///< Of a scalar.
