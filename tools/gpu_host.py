@@ -102,6 +102,7 @@ def build() -> None:
         "-DCMAKE_CUDA_ARCHITECTURES=native",
         "-DAUSTRALIS_CPU_KERNELS=OFF",
         "-DAUSTRALIS_GRIB=OFF",
+        "-DAUSTRALIS_STATIONS=OFF",
     )
     run("cmake", "--build", BUILD, "--", "-k", "0")
 

@@ -39,6 +39,7 @@ struct Command {
   std::vector<std::string> examples;
   /// Prints results to standard output. Throws ConfigError for status 2, and anything else for 1.
   void (*run)(const Call&) = nullptr;
+  bool shared_by_ranks = false;  ///< Whether the processes of a launcher share its work.
 };
 
 /// Each is defined in its own file under commands/, and listed in command.cpp.

@@ -1,11 +1,14 @@
 #include "cli/inputs.h"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <future>
 
 #include "australis/core/memory.h"
+#include "australis/parallel/ranks.h"
 #include "australis/weights/hash.h"
 #include "cli/boundary.h"
 
@@ -25,8 +28,20 @@ download::HubFile published_file(const ModelConfig& model) {
 }
 
 ops::Compute prepare_compute(const Config& config) {
-  if (config.threads > 0) at::set_num_threads(static_cast<int>(config.threads));
-  return ops::choose_compute(config.device, config.precision);
+  const auto& place = parallel::place();
+  if (config.threads > 0) {
+    at::set_num_threads(static_cast<int>(config.threads));
+  } else if (place.local_size > 1) {
+    // A launcher need not have bound each rank to cores of its own.
+    const auto share = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)) / place.local_size;
+    at::set_num_threads(std::clamp(share, 1, at::get_num_threads()));
+  }
+  const bool any_gpu =
+      (config.device == "auto" || config.device == "cuda") && place.local_size > 1 && at::hasCUDA();
+  return ops::choose_compute(
+      any_gpu ? fmt::format("cuda:{}", place.local_rank % at::detail::getCUDAHooks().deviceCount())
+              : config.device,
+      config.precision);
 }
 
 bool needs_download(const ModelConfig& model) {

@@ -10,6 +10,7 @@
 #include <regex>
 
 #include "australis/core/files.h"
+#include "australis/parallel/ranks.h"
 #include "cli/version.h"
 
 namespace australis::cli {
@@ -42,6 +43,11 @@ void remove_abandoned_writes(const fs::path& folder) {
 
 OutputFolder::OutputFolder(std::filesystem::path path, std::string_view key)
     : path_(std::move(path)) {
+  if (parallel::is_first()) claim(key);
+  parallel::barrier();
+}
+
+void OutputFolder::claim(std::string_view key) {
   std::error_code error;
   std::filesystem::create_directories(path_, error);
   // NFS locks only files that are open for writing, so the folder itself will not do.
@@ -68,6 +74,7 @@ OutputFolder::~OutputFolder() { close(lock_); }
 
 void OutputFolder::record(std::string_view command, const Config& config,
                           const Facts& facts) const {
+  if (!parallel::is_first()) return;
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   auto text = fmt::format("# {} {}, begun at {} UTC\n", program_version(), command, to_string(now));
   for (const auto& [name, value] : facts) text += fmt::format("# {}: {}\n", name, to_yaml(value));

@@ -7,7 +7,8 @@
 namespace australis::cli {
 
 /// Creates a run's output folder, keeps other runs out of it, and clears what killed runs left half
-/// written. The system lifts the lock when the process ends, however it ends.
+/// written. The system lifts the lock when the process ends, however it ends. The first rank holds
+/// it for all.
 class OutputFolder {
  public:
   /// `key` is the one that names the folder, for messages.
@@ -23,6 +24,8 @@ class OutputFolder {
   void record(std::string_view command, const Config& config, const Facts& facts) const;
 
  private:
+  void claim(std::string_view key);
+
   std::filesystem::path path_;
   int lock_ = -1;
 };

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "australis/core/error.h"
+#include "australis/parallel/ranks.h"
 #include "cli/command.h"
 #include "cli/config/keys.h"
 #include "cli/version.h"
@@ -57,6 +58,14 @@ void refuse_unknown_command(const std::string& word) {
                     word, nearest(word, names));
 }
 
+// The first rank speaks for the job, and the others only of their own failures.
+void join_ranks() {
+  parallel::join();
+  if (parallel::is_first()) return;
+  spdlog::set_level(spdlog::level::err);
+  if (std::freopen("/dev/null", "w", stdout) == nullptr) fail("Cannot open /dev/null.");
+}
+
 int parse_and_run(int argc, const char* const* argv) {
   CLI::App app("Adapts the Aurora weather model to a region.", "australis");
   app.get_formatter()->enable_footer_formatting(false);
@@ -76,7 +85,9 @@ int parse_and_run(int argc, const char* const* argv) {
     return app.exit(error) == 0 ? 0 : kWrongCall;
   }
   for (const auto& command : commands()) {
-    if (app.got_subcommand(command.name)) command.run(call);
+    if (!app.got_subcommand(command.name)) continue;
+    if (command.shared_by_ranks) join_ranks();
+    command.run(call);
   }
   return 0;
 }

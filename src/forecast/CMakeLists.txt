@@ -1,1 +1,1 @@
-australis_part(forecast USES core ops model data)
+australis_part(forecast USES core parallel ops model data)

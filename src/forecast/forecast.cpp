@@ -5,6 +5,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
+#include "australis/parallel/ranks.h"
 #include "forecast/batch_writer.h"
 
 namespace australis::forecast {
@@ -49,6 +50,10 @@ class Job {
         attributes_(describe(forecaster, options.attributes)),
         identity_(fmt::format("{} {} {}", forecaster.identity(), options.steps, options.check)) {}
 
+  std::filesystem::path path_of(Time start) const {
+    return options_.folder / (to_string(start) + ".nc");
+  }
+
   std::vector<BatchWriter::File> files_of(std::span<const Time> starts) const {
     const Hours step = forecaster_.step();
     const auto inputs = frames_.input_digests(starts, step, options_.steps);
@@ -67,7 +72,7 @@ class Job {
         header.attributes["boundary_run"] =
             to_string(*boundary.run_for(starts[i], step, options_.steps));
       }
-      files.push_back({options_.folder / (to_string(starts[i]) + ".nc"), std::move(header)});
+      files.push_back({path_of(starts[i]), std::move(header)});
     }
     return files;
   }
@@ -108,19 +113,17 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
                                                    const ForecastOptions& options) {
   if (options.steps < 1)
     fail<ConfigError>("forecast.steps: expected at least 1, but found {}.", options.steps);
-  const auto starts =
+  const auto all_starts =
       forecaster.frames().forecast_starts(options.period, forecaster.step(), options.steps);
+  const auto starts = parallel::share_of<Time>(all_starts);
   const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
 
   Job job(forecaster, options);
-  std::vector<std::filesystem::path> paths;
   std::vector<BatchWriter::File> waiting;
   int64_t finished = 0;
   Progress progress("Forecasting", std::ssize(starts) * options.steps, "steps");
   for (size_t first = 0; first < starts.size(); first += batch) {
-    for (auto& file :
-         job.files_of(std::span(starts).subspan(first, std::min(batch, starts.size() - first)))) {
-      paths.push_back(file.path);
+    for (auto& file : job.files_of(starts.subspan(first, std::min(batch, starts.size() - first)))) {
       if (is_finished(file)) {
         ++finished;
         progress.advance(options.steps);
@@ -136,6 +139,10 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
     spdlog::info("Skipped {} of {} starts, already made from the same weights and inputs.",
                  finished, starts.size());
   }
+  parallel::barrier();
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(all_starts.size());
+  for (const Time start : all_starts) paths.push_back(job.path_of(start));
   return paths;
 }
 

@@ -10,6 +10,7 @@
 #include "australis/core/memory.h"
 #include "australis/core/progress.h"
 #include "australis/ops/replay.h"
+#include "australis/parallel/ranks.h"
 
 namespace australis::forecast {
 namespace {
@@ -75,7 +76,7 @@ void Frames::set_capacity(int64_t bytes) {
 }
 
 void Frames::fit_cache_to(at::Device device) {
-  if (!device.is_cpu()) set_capacity(available_host_memory() / 3);
+  if (!device.is_cpu()) set_capacity(available_host_memory() / 3 / parallel::place().local_size);
 }
 
 std::vector<at::Tensor> Frames::frames(std::span<const Time> times) {

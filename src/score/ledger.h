@@ -14,6 +14,7 @@ struct Ledger {
   std::shared_ptr<Source> source;
   Store store;
   std::map<Time, Digest> keys;  ///< Each covers the analyses that its start depends on.
+  std::optional<Store> part;    ///< Takes the new records while ranks share the starts.
 };
 
 /// Reads the records of `region.starts`, a few at a time.

@@ -12,6 +12,7 @@
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
 #include "australis/core/threads.h"
+#include "australis/parallel/ranks.h"
 #include "score/climatology.h"
 #include "score/ledger.h"
 #include "score/metrics.h"
@@ -42,11 +43,16 @@ class Scorer {
                 .map_lead = layout_.map_lead,
                 .example_start = plan_.starts.front()} {
     fit_climatology(sources);
-    open_ledgers(sources);
+    // Opening a store repairs it, which only one rank may do.
+    if (parallel::is_first()) open_ledgers(sources);
+    parallel::barrier();
+    if (!parallel::is_first()) open_ledgers(sources);
   }
 
   RegionScores run() {
-    sum_every_start();
+    if (parallel::place().size > 1) share_out();
+    if (!parallel::is_first()) return {};
+    sum_starts(plan_.starts, false);
     std::ranges::copy_if(plan_.starts, std::back_inserter(scores_.starts),
                          [&](Time start) { return !gaps_.contains(start); });
     if (scores_.starts.empty()) fail("Missing values in the forecast files spoil every start.");
@@ -100,6 +106,20 @@ class Scorer {
       std::optional<Digest> identity;
       if (!facts.identity.empty()) identity = digest(settings + facts.identity);
       ledgers_.push_back({source, Store(options_.folder / file, identity), {}});
+      if (parallel::is_first()) ledgers_.back().store.absorb_parts();
+    }
+  }
+
+  // Each rank runs the models on its share, after which the first finds every start finished.
+  void share_out() {
+    for (auto& ledger : ledgers_) {
+      if (ledger.store.reusable()) ledger.part = ledger.store.part(parallel::place().rank);
+    }
+    sum_starts(parallel::share_of<Time>(plan_.starts), true);
+    for (auto& ledger : ledgers_) ledger.part.reset();
+    parallel::barrier();
+    if (parallel::is_first()) {
+      for (auto& ledger : ledgers_) ledger.store.absorb_parts();
     }
   }
 
@@ -158,22 +178,22 @@ class Scorer {
       }
       if (starts[i] == scores_.example_start)
         record.values = at::cat({record.values, result.example});
-      ledger.store.add(ledger.keys.at(starts[i]), record);
+      (ledger.part ? *ledger.part : ledger.store).add(ledger.keys.at(starts[i]), record);
     }
   }
 
-  void sum_every_start() {
+  void sum_starts(std::span<const Time> waiting, bool into_parts) {
     int64_t largest = 1;
     for (const auto& ledger : ledgers_) largest = std::max(largest, batch_size(*ledger.source));
     const auto at_once = largest * std::max<int64_t>(1, states_at_once(dataset_) / largest);
-    std::span<const Time> waiting = plan_.starts;
+
     const auto fetch_next = [&] {
       if (waiting.empty()) return std::future<Fetched>();
       return std::async(std::launch::async, &Scorer::fetch, this, take(waiting, at_once));
     };
 
     Summer summer(layout_, scores_.grid, options_.device);
-    Progress progress("Scoring " + scores_.name, std::ssize(plan_.starts) * std::ssize(ledgers_),
+    Progress progress("Scoring " + scores_.name, std::ssize(waiting) * std::ssize(ledgers_),
                       "forecasts");
     int64_t reused = 0;
     for (auto next = fetch_next(); next.valid();) {
@@ -181,6 +201,10 @@ class Scorer {
       next = fetch_next();
       std::optional<Batch> batch;
       for (auto& ledger : ledgers_) {
+        if (into_parts && !ledger.part) {
+          progress.advance(std::ssize(fetched.batch.starts));
+          continue;
+        }
         const auto starts = unfinished(ledger, fetched);
         const auto finished = std::ssize(fetched.batch.starts) - std::ssize(starts);
         reused += finished;

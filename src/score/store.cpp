@@ -33,7 +33,8 @@ bool begins_with(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-Store::Store(fs::path path, std::optional<Digest> identity) : path_(std::move(path)) {
+Store::Store(fs::path path, std::optional<Digest> identity)
+    : path_(std::move(path)), identity_(identity) {
   const auto first_line =
       fmt::format("australis sums {} {:016x}\n", kSumsFormatVersion, identity.value_or(0));
   if (!identity || !begins_with(path_, first_line)) write_text(path_, first_line);
@@ -74,6 +75,21 @@ Record Store::get(Digest key) {
          path_.string());
   }
   return std::move(found->second);
+}
+
+Store Store::part(int rank) const {
+  return {fmt::format("{}.{}", path_.string(), rank), identity_};
+}
+
+void Store::absorb_parts() {
+  for (const auto& path : std::vector<fs::path>(fs::directory_iterator(path_.parent_path()), {})) {
+    if (path.stem() != path_.filename()) continue;
+    Store part(path, identity_);
+    for (const auto& [key, offset] : part.offsets_) {
+      if (!contains(key)) add(key, part.get(key));
+    }
+    fs::remove(path);
+  }
 }
 
 std::optional<std::pair<Digest, Record>> Store::read(int64_t offset, int64_t end) {

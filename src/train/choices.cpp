@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "australis/core/error.h"
+#include "australis/parallel/ranks.h"
 
 namespace australis::train {
 namespace {
@@ -40,8 +41,12 @@ void warn_of(std::string_view difference) {
 }  // namespace
 
 Choices choices_of(const ops::Compute& compute, const MemoryPlan& plan) {
-  return {compute.device.is_cpu(), to_string(compute.backbone), to_string(compute.perceiver),
-          at::get_num_threads(), plan};
+  return {compute.device.is_cpu(),
+          to_string(compute.backbone),
+          to_string(compute.perceiver),
+          at::get_num_threads(),
+          plan,
+          parallel::place().size};
 }
 
 std::optional<MemoryPlan> adopt(const Choices& saved, ops::Compute& compute,
@@ -52,6 +57,10 @@ std::optional<MemoryPlan> adopt(const Choices& saved, ops::Compute& compute,
   }
   if (!adopt_precision(saved, compute)) {
     warn_of("a precision that this machine lacks");
+    return std::nullopt;
+  }
+  if (saved.ranks != parallel::place().size) {
+    warn_of("another number of ranks");
     return std::nullopt;
   }
   if (saved.on_cpu && !adopt_threads(saved.threads)) warn_of("more threads than there are cores");

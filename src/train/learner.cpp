@@ -8,6 +8,7 @@
 #include "australis/core/error.h"
 #include "australis/core/threads.h"
 #include "australis/ops/replay.h"
+#include "australis/parallel/ranks.h"
 #include "train/run_state.h"
 #include "train/stop_signal.h"
 
@@ -54,14 +55,15 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     const at::NoGradGuard no_grad;
     return {objective_(in[0], in[1].to(device_), in[2].to(device_))};
   };
-  finish_ = ops::replayed(
-      [this](const TensorList& in) -> TensorList {
-        network_.finish_gradients();
-        const auto norm = optimiser_.update(in[0]);
-        network_.refresh();
-        return {norm};
-      },
-      device_);
+  finish_ = [this](const TensorList& in) -> TensorList {
+    network_.finish_gradients();
+    parallel::sum(optimiser_.buffers().gradients);
+    const auto norm = optimiser_.update(in[0].to(device_));
+    network_.refresh();
+    return {norm};
+  };
+  // A sum over ranks may pass through the host, which a graph cannot.
+  if (parallel::place().size == 1) finish_ = ops::replayed(finish_, device_);
 
   if (compute.needs_loss_scale()) {
     // This brings the gradient of each output value to about 0.1, whatever the grid and the batch.
@@ -106,7 +108,8 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
                                double weight) {
   auto total = at::zeros({}, at::device(device_));
   while (!starts.empty()) {
-    StopSignal::throw_if_received();
+    // Ranks may have different numbers of passes, so they can agree only between updates.
+    if (parallel::place().size == 1) StopSignal::throw_if_received();
     const auto taken = pass_starts(starts, shape.samples);
     const int64_t real = std::min(std::ssize(starts), shape.samples);
     starts = starts.subspan(real);
@@ -128,9 +131,10 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
   return total;
 }
 
-at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> draws,
+at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> all_draws,
                                         std::span<const Time> upcoming, double weight,
                                         TensorList& reached) {
+  const auto draws = parallel::share_of(all_draws);
   const auto times_of = [](std::span<const ReplayBuffer::Draw> some) {
     std::vector<Time> times;
     for (const auto& draw : some) times.push_back(draw.time);
@@ -147,24 +151,38 @@ at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> draw
       reached.push_back(at::stack({states[1][i], outputs[1][i]}));
     return outputs;
   };
-  return accumulate(pass, {plan_.micro_batch, 1}, times_of(draws),
-                    times_of(replay_->draw(upcoming, training_steps_, std::ssize(draws))), weight);
+  const auto next = replay_->draw(upcoming, training_steps_, std::ssize(all_draws));
+  auto loss = accumulate(pass, {plan_.micro_batch, 1}, times_of(draws),
+                         times_of(parallel::share_of<ReplayBuffer::Draw>(next)), weight);
+  if (parallel::place().size > 1) {
+    // Every rank keeps the whole buffer, so that a run resumes with any number of them.
+    const auto& dataset = frames_->dataset();
+    const auto all = at::zeros({std::ssize(all_draws), model::kHistory, dataset.layout().size(),
+                                dataset.grid().rows(), dataset.grid().columns()});
+    for (int64_t i = 0; i < std::ssize(reached); ++i)
+      all[draws.data() - all_draws.data() + i].copy_(reached[i]);
+    parallel::sum(all);
+    reached = all.unbind();
+  }
+  return loss;
 }
 
 Update Learner::update(std::span<const Time> starts, std::span<const Time> upcoming,
                        double learning_rate, int64_t number) {
+  StopSignal::throw_if_received();
   const auto draws =
       replay_ ? replay_->draw(starts, training_steps_) : std::vector<ReplayBuffer::Draw>();
   // An overflow in fp16 changes nothing, so the update is simply made again at a smaller scale.
   for (;; loss_scale_ /= 4) {
     const double weight = loss_scale_ / static_cast<double>(starts.size());
     TensorList reached;
-    const auto loss = replay_ ? accumulate_replayed(draws, upcoming, weight, reached)
-                              : accumulate(training_pass_, {plan_.micro_batch, training_steps_},
-                                           starts, upcoming, weight);
+    const auto loss =
+        replay_ ? accumulate_replayed(draws, upcoming, weight, reached)
+                : accumulate(training_pass_, {plan_.micro_batch, training_steps_},
+                             parallel::share_of(starts), parallel::share_of(upcoming), weight);
     const auto norm = finish_(
         {at::tensor({learning_rate, static_cast<double>(number), loss_scale_}, at::kFloat)})[0];
-    const Update result{loss.item<double>() / loss_scale_, norm.item<double>()};
+    const Update result{parallel::sum(loss.item<double>()) / loss_scale_, norm.item<double>()};
     if (std::isfinite(result.loss) && std::isfinite(result.gradient_norm)) {
       if (replay_) replay_->advance(draws, reached);
       return result;
@@ -182,9 +200,10 @@ Update Learner::update(std::span<const Time> starts, std::span<const Time> upcom
 double Learner::evaluate(std::span<const Time> starts) {
   // A plan for a replay buffer has room for the states of single steps, not of whole roll-outs.
   const int64_t samples = replay_ ? (plan_.micro_batch + 3) / 4 : plan_.micro_batch;
-  return accumulate(evaluation_pass_, {samples, rollout_steps_}, starts, {},
-                    1 / static_cast<double>(starts.size()))
-      .item<double>();
+  const auto loss =
+      accumulate(evaluation_pass_, {samples, rollout_steps_}, parallel::share_of(starts), {},
+                 1 / static_cast<double>(starts.size()));
+  return parallel::sum(loss.item<double>());
 }
 
 }  // namespace australis::train

@@ -14,7 +14,8 @@ struct Update {
   double gradient_norm = 0;
 };
 
-/// A network with its optimiser: it turns starts into updates, or into a loss.
+/// A network with its optimiser: it turns starts into updates, or into a loss. Ranks are all given
+/// the same starts, and each works on its share.
 class Learner {
  public:
   /// Without a `plan`, it makes one for the memory that is free.
@@ -51,7 +52,7 @@ class Learner {
                         double weight);
   /// As accumulate, for the next step of each draw. `reached` gets the two states that it ends
   /// with.
-  at::Tensor accumulate_replayed(std::span<const ReplayBuffer::Draw> draws,
+  at::Tensor accumulate_replayed(std::span<const ReplayBuffer::Draw> all_draws,
                                  std::span<const Time> upcoming, double weight,
                                  ops::TensorList& reached);
   std::vector<Time> pass_starts(std::span<const Time> starts, int64_t samples) const;

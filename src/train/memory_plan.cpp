@@ -4,6 +4,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/memory.h"
+#include "australis/parallel/ranks.h"
 
 namespace australis::train {
 namespace {
@@ -37,7 +38,8 @@ int64_t pass_bytes(const model::Footprint& sample, int64_t steps, const MemoryPl
 }  // namespace
 
 int64_t memory_budget(const TrainOptions& options, at::Device device) {
-  const int64_t available = ops::available_memory(device);
+  const int64_t available =
+      ops::available_memory(device) / (device.is_cpu() ? parallel::place().local_size : 1);
   if (options.memory_gib <= 0) return available;
   const auto limit = static_cast<int64_t>(options.memory_gib * kGibibyte);
   ops::limit_memory(device, limit);
@@ -52,17 +54,16 @@ MemoryPlan plan_memory(const model::Model& model, const data::Dataset& dataset,
   const int64_t replayed =
       compute.device.is_cpu() ? options.replay_buffer * model::kHistory * sample.state : 0;
   const int64_t fixed = kLibraryBytes + weight_bytes(model, compute) + replayed;
+  const int64_t batch = (options.batch_size - 1) / parallel::place().size + 1;
   const bool chosen = options.micro_batch > 0;
-  const int64_t largest =
-      std::min(options.batch_size,
-               chosen ? options.micro_batch
-                      : model::efficient_batch(model.preset, dataset.grid(), compute.device));
+  const int64_t largest = std::min(
+      batch, chosen ? options.micro_batch
+                    : model::efficient_batch(model.preset, dataset.grid(), compute.device));
 
   std::vector<MemoryPlan> plans;
   for (int64_t size = largest; size >= (chosen ? largest : 1); --size) {
-    const int64_t passes = (options.batch_size + size - 1) / size;
-    const MemoryPlan plan{.micro_batch =
-                              chosen ? size : (options.batch_size + passes - 1) / passes};
+    const int64_t passes = (batch + size - 1) / size;
+    const MemoryPlan plan{.micro_batch = chosen ? size : (batch + passes - 1) / passes};
     if (chosen || size == 1 || !compute.device.is_cpu() ||
         pass_bytes(sample, steps, plan) <= kCpuPassBytes)
       plans.push_back(plan);

@@ -13,7 +13,8 @@ namespace australis::train {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, step, loss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recomputation, steps, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryPlan, micro_batch, recomputation, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Choices, on_cpu, backbone, perceiver, threads, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Choices, on_cpu, backbone, perceiver, threads, plan,
+                                                ranks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, step, finished, settings, seconds, last_loss,
                                    validations, choices)
 

@@ -17,6 +17,7 @@ struct Choices {
   std::string perceiver;
   int threads = 0;
   MemoryPlan plan;
+  int ranks = 1;
 };
 
 /// All that a run needs to go on. Random draws, the data's order and the schedules follow from the

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "australis/parallel/ranks.h"
+
 namespace australis::train {
 namespace {
 
@@ -26,7 +28,7 @@ StopSignal::~StopSignal() {
 }
 
 void StopSignal::throw_if_received() {
-  if (received != 0) throw Stopped(received == SIGINT ? "SIGINT" : "SIGTERM");
+  if (parallel::sum(received.load()) != 0) throw Stopped(received == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
 }  // namespace australis::train

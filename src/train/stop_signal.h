@@ -20,7 +20,7 @@ class StopSignal {
   StopSignal(const StopSignal&) = delete;
   StopSignal& operator=(const StopSignal&) = delete;
 
-  /// Throws Stopped, whose message is the signal's name.
+  /// Throws Stopped, whose message is the signal's name, if any rank has had one. All call it.
   static void throw_if_received();
 
  private:

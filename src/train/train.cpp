@@ -9,6 +9,7 @@
 
 #include "australis/core/memory.h"
 #include "australis/core/progress.h"
+#include "australis/parallel/ranks.h"
 #include "train/choices.h"
 #include "train/csv_log.h"
 #include "train/learner.h"
@@ -79,6 +80,8 @@ class Run {
       }
     } catch (const Stopped& stopped) {
       save();
+      parallel::barrier();  // The first rank to fail ends them all.
+
       fail("Stopped by {} after step {} of {}. The state is saved: add --resume to go on.",
            stopped.what(), state_.step, samples_.total_steps());
     }
@@ -261,7 +264,10 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
   auto state = std::exchange(saved, std::nullopt).value_or(RunState{.metrics = kMetricsHeader});
   state.settings = std::move(settings);
   state.choices = choices_of(chosen, learner.plan());
-  Run(model, learner, samples, options, chosen.device, state).to_end();
+  auto own_options = options;
+  if (!parallel::is_first()) own_options.output_dir.clear();
+  parallel::barrier();  // Every rank has read the state before the first writes it.
+  Run(model, learner, samples, own_options, chosen.device, state).to_end();
   return result_of(state, samples, first_step);
 }
 

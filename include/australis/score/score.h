@@ -25,6 +25,7 @@ struct ScoreOptions {
 };
 
 /// Scores every source against the analyses, over the frames' region and on the same starts.
+/// Ranks share the starts, and only the first gets the result.
 RegionScores score_region(const std::string& name, forecast::Frames& frames, const Sources& sources,
                           const ScoreOptions& options);
 

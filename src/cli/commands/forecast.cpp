@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "australis/data/forecast_file.h"
+#include "australis/parallel/ranks.h"
 #include "australis/weights/hash.h"
 #include "cli/command.h"
 #include "cli/commands/jobs.h"
@@ -57,6 +58,10 @@ void execute(const Call& call) {
     config.require("data.files");
     config.require("forecast.period");
   }
+  if (config.latest && parallel::place().size > 1) {
+    fail<ConfigError>(
+        "forecast.period: latest is one start, which ranks cannot share. Start one process.");
+  }
   prepare_compute(config);
   const OutputFolder folder(config.output_dir);
   run_forecast(config.latest ? with_latest_run(config) : config, folder);
@@ -72,7 +77,8 @@ void run_forecast(const Config& config, const OutputFolder& folder) {
   options.attributes.insert(facts.begin(), facts.end());
   options.attributes[kExperiment] = experiment_id(options.attributes, frames->dataset());
   forecast::Forecaster forecaster(model, frames, compute);
-  set_aside_other_experiments(options, frames->dataset());
+  if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
+  parallel::barrier();
   const auto paths = forecast::write_forecasts(forecaster, options);
   fmt::print("Forecasts: {}{}\n", paths.front().string(),
              paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
@@ -86,7 +92,8 @@ Command forecast_command() {
                        "australis forecast run.yaml forecast.period=2022-04-10T12 forecast.steps=4",
                        "australis forecast run.yaml forecast.period=latest",
                        "australis forecast run.yaml forecast.adapter=none output_dir=runs/base"},
-          .run = execute};
+          .run = execute,
+          .shared_by_ranks = true};
 }
 
 }  // namespace australis::cli

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "australis/parallel/ranks.h"
 #include "australis/report/scorecard.h"
 #include "cli/command.h"
 #include "cli/commands/jobs.h"
@@ -73,6 +74,7 @@ void run_score(const Config& config, const OutputFolder& folder, const std::stri
     scores.push_back(score::score_region(regions[i].first, *own, entrants.sources(own, compute),
                                          score_options(config, compute.device)));
   }
+  if (!parallel::is_first()) return;
   score::write_tables(folder.path(), scores);
 
   auto warning = notice.empty() ? simulation_notice(regions.front().second) : notice;
@@ -96,7 +98,8 @@ Command score_command() {
           .options = {kConfigOption},
           .examples = {"australis score run.yaml",
                        "australis score run.yaml 'forecast.period=[2022-01-01, 2022-01-31]'"},
-          .run = execute};
+          .run = execute,
+          .shared_by_ranks = true};
 }
 
 }  // namespace australis::cli

@@ -73,7 +73,8 @@ Command train_command() {
           .examples = {"australis train run.yaml", "australis train run.yaml --resume",
                        "australis train run.yaml train.epochs=3 lora.rank=8 output_dir=runs/r8",
                        "australis train run.yaml lora=none train.learning_rate=1e-4"},
-          .run = execute};
+          .run = execute,
+          .shared_by_ranks = true};
 }
 
 }  // namespace australis::cli
