@@ -44,7 +44,9 @@ Cell read_cell(const score::Comparison& pair, int64_t lead, int64_t measure) {
           details};
 }
 
-std::string percent(double change) {
+std::string percent(double change, bool room) {
+  if (room && std::abs(change) >= 0.05 && std::abs(change) < 0.95)
+    return fmt::format("{:+.1f}", change);
   if (std::abs(change) >= 999.5) return ">999";
   return std::abs(change) < 0.5 ? "0" : fmt::format("{:+.0f}", change);
 }
@@ -63,8 +65,8 @@ void draw_cell(Svg& svg, const Cell& cell, double x, double y, double width) {
             -side, ink);
   }
   if (width >= 24) {
-    svg.text(x + width / 2, y + 12, known ? percent(cell.change) : "n/a", Anchor::middle,
-             fmt::format(R"(font-size="10" fill="{}")", ink));
+    svg.text(x + width / 2, y + 12, known ? percent(cell.change, width >= 34) : "n/a",
+             Anchor::middle, fmt::format(R"(font-size="10" fill="{}")", ink));
   }
   svg.add("</g>");
 }
@@ -107,8 +109,7 @@ Figure change_figure(const score::Comparison& pair) {
   const bool across = pair.region != pair.reference_region;
   const auto& first = across ? region.name : pair.model->name;
   const auto& second = across ? pair.reference_region->name : pair.reference->name;
-  Figure figure{.title = fmt::format("{} against {}, {}", first, second,
-                                     across ? pair.model->name : region.name),
+  Figure figure{.title = fmt::format("{} against {}", first, second),
                 .caption = fmt::format("Blue where {} has the lower error. ", first),
                 .legend = legend()};
   figure.caption += pair.margin.isfinite().any().item<bool>()

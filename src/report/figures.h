@@ -11,6 +11,11 @@
 // The scorecard's figures. One that has nothing to show has no panels.
 namespace australis::report {
 
+/// "Temperature at 850 hPa", or "Wind at 850 hPa" for the vector.
+std::string long_name(const score::Measure& measure);
+/// With raised exponents.
+std::string units_of(const Channel& channel);
+
 /// Level by lead panels of the change in RMSE.
 Figure change_figure(const score::Comparison& pair);
 

@@ -64,6 +64,24 @@ Series series(const Curve& curve, const score::Measure& measure) {
 
 }  // namespace
 
+std::string long_name(const score::Measure& measure) {
+  const auto& [name, level] = measure.channel;
+  const bool wind = measure.metric == "vector_rmse";
+  if (level == 0) return std::string(wind ? "10 metre wind" : variable(name).long_name);
+  return fmt::format("{} at {} hPa", wind ? "Wind" : variable(name).long_name, level);
+}
+
+std::string units_of(const Channel& channel) {
+  std::string units;
+  for (const char character : variable(channel.variable).units) {
+    units += character == '-'   ? "⁻"
+             : character == '1' ? "¹"
+             : character == '2' ? "²"
+                                : std::string(1, character);
+  }
+  return units;
+}
+
 std::vector<Figure> lead_figures(std::span<const Curve> curves) {
   const auto& region = *curves.front().region;
   std::vector<Figure> figures;
@@ -77,10 +95,9 @@ std::vector<Figure> lead_figures(std::span<const Curve> curves) {
 
     Figure figure{.title = kind.title, .caption = kind.caption, .folded = !figures.empty()};
     for (const auto& measure : measures) {
-      const auto units = variable(measure.channel.variable).units;
+      const auto units = units_of(measure.channel);
       LineChart chart{
-          .title = rain ? "At least " + measure.metric.substr(metric.size())
-                        : score::field_name(measure),
+          .title = rain ? "At least " + measure.metric.substr(metric.size()) : long_name(measure),
           .x_label = "Lead (hours)",
           .y_label = kind.has_units ? fmt::format("{} ({})", kind.axis, units) : kind.axis,
           .x_ticks = lead_ticks(region.leads),

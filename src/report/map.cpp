@@ -90,11 +90,12 @@ void draw_coast(Svg& svg, const at::Tensor& land, const Frame& frame) {
 }
 
 // Calls `draw` with each round coordinate, and its share of the way across the cells.
-void for_each_tick(const std::vector<double>& axis, const auto& draw) {
+void for_each_tick(const std::vector<double>& axis, double length, const auto& draw) {
   if (axis.size() < 2) return draw(axis.front(), 0.5);
   const double count = axis.size();
   for (const double tick :
-       round_ticks(std::min(axis.front(), axis.back()), std::max(axis.front(), axis.back()), 4)) {
+       round_ticks(std::min(axis.front(), axis.back()), std::max(axis.front(), axis.back()),
+                   std::max(2, static_cast<int>(length / 60)))) {
     const double share = (tick - axis.front()) / (axis.back() - axis.front());
     if (share >= 0 && share <= 1) draw(tick, (0.5 + share * (count - 1)) / count);
   }
@@ -105,12 +106,12 @@ void draw_degrees(Svg& svg, const Grid& grid, const Frame& frame) {
     const auto* side = degrees > 0 ? positive : negative;
     return fmt::format("{}°{}", tick_label(std::abs(degrees)), degrees == 0 ? "" : side);
   };
-  for_each_tick(grid.latitudes, [&](double latitude, double share) {
+  for_each_tick(grid.latitudes, frame.height, [&](double latitude, double share) {
     const double y = frame.top + share * frame.height;
     svg.line(frame.left - 3, y, frame.left, y, "#888");
     svg.text(frame.left - 5, y + 4, label(latitude, "N", "S"), Anchor::end);
   });
-  for_each_tick(grid.longitudes, [&](double longitude, double share) {
+  for_each_tick(grid.longitudes, frame.width, [&](double longitude, double share) {
     const double x = frame.left + share * frame.width;
     const double bottom = frame.top + frame.height;
     svg.line(x, bottom, x, bottom + 3, "#888");

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "australis/core/variables.h"
 #include "report/figures.h"
 #include "report/map.h"
 
@@ -32,19 +31,21 @@ std::vector<Figure> map_figures(const score::RegionScores& region) {
   const auto hours = region.map_lead.count();
   for (int64_t map = 0; map < std::ssize(region.maps); ++map) {
     const auto name = to_string(region.maps[map]);
-    const auto units = variable(region.maps[map].variable).units;
+    const auto units = units_of(region.maps[map]);
     const auto draw = [&](Figure& figure, const std::string& title, const at::Tensor& field,
                           const ColourScale& scale) {
       if (has_values(field))
         figure.panels.push_back(map_panel(title, field, scale, region.grid, region.land));
     };
     Figure errors{.title = fmt::format("Map of the {} h error in {}", hours, name),
-                  .caption = fmt::format("Each cell's RMSE over the starts ({}).", units),
+                  .caption = fmt::format("{} ({}): each cell's RMSE over the starts.",
+                                         long_name({region.maps[map]}), units),
                   .folded = map > 0};
-    Figure example{.title = fmt::format("One {} h forecast of {}", hours, name),
-                   .caption = fmt::format("From the first start, {} ({}).",
-                                          to_string(region.example_start), units),
-                   .folded = map > 0};
+    Figure example{
+        .title = fmt::format("One {} h forecast of {}", hours, name),
+        .caption = fmt::format("{} ({}), from the first start, {}.", long_name({region.maps[map]}),
+                               units, to_string(region.example_start)),
+        .folded = map > 0};
     const auto analysis = region.example_analysis[map];
     const auto of_values =
         sequential_scale(analysis.min().item<double>(), analysis.max().item<double>());

@@ -38,16 +38,16 @@ class Scorecard {
     page_.figure(figure);
   }
 
-  void add(const score::Comparison& pair, bool folded) {
+  void add(const score::Comparison& pair, std::string_view subject, bool folded) {
     auto figure = change_figure(pair);
     figure.folded = folded;
     const Curve shown[]{{"", pair.region, pair.model}, {"", pair.reference_region, pair.reference}};
-    add(std::move(figure), shown);
+    add({std::move(figure)}, subject, shown);
   }
 
   void add(std::vector<Figure> figures, std::string_view subject, std::span<const Curve> shown) {
     for (auto& figure : figures) {
-      figure.title += fmt::format(", {}", subject);
+      if (regions_.size() > 1) figure.title += fmt::format(", {}", subject);
       add(std::move(figure), shown);
     }
   }
@@ -62,13 +62,13 @@ class Scorecard {
       curves.push_back({region.name, &region, &region.models.front()});
     add(lead_figures(curves), curves.front().model->name + " by region", curves);
     for (const auto& pair : pairs_) {
-      if (pair.region != pair.reference_region) add(pair, false);
+      if (pair.region != pair.reference_region) add(pair, pair.model->name, false);
     }
   }
 
   void one_region(const score::RegionScores& region) {
     const auto& starts = region.starts;
-    page_.heading(region.name);
+    page_.heading(fmt::format("{}: {}", region.name, to_string(region.grid.box())));
     page_.paragraph(
         fmt::format("{} start{} in {}, the same for every model.", starts.size(),
                     starts.size() == 1 ? "" : "s",
@@ -85,7 +85,8 @@ class Scorecard {
     }
     int drawn = 0;
     for (const auto& pair : pairs_) {
-      if (pair.region == &region && pair.reference_region == &region) add(pair, drawn++ > 0);
+      if (pair.region == &region && pair.reference_region == &region)
+        add(pair, region.name, drawn++ > 0);
     }
     const auto table = score::summary_table(region);
     page_.table(table.front(), {table.begin() + 1, table.end()});

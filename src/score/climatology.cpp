@@ -29,44 +29,71 @@ std::array<double, kTerms> cycles(Time time) {
 }
 
 // Weather persists for days, so in a long period every few days tell as much as all of them.
-std::vector<Time> sample(const std::vector<Time>& times, const Period& period, Hours hour) {
+std::vector<Time> sample(const std::vector<Time>& times, const Period& period,
+                         const std::set<Hours>& hours) {
   constexpr size_t kEnoughDays = 240;
-  std::vector<Time> days;
+  std::map<chrono::sys_days, std::vector<Time>> days;
   for (const auto time : times) {
-    if (period.contains(time) && time == chrono::floor<chrono::days>(time) + hour)
-      days.push_back(time);
+    const auto day = chrono::floor<chrono::days>(time);
+    const auto hour = hour_of_day(time);
+    if (period.contains(time) && time == day + hour && hours.contains(hour))
+      days[day].push_back(time);
   }
   const auto stride = std::clamp<size_t>(days.size() / kEnoughDays, 1, 5);
   std::vector<Time> chosen;
-  for (size_t i = 0; i < days.size(); i += stride) chosen.push_back(days[i]);
+  for (size_t count = 0; const auto& [day, own] : days) {
+    if (count++ % stride == 0) chosen.insert(chosen.end(), own.begin(), own.end());
+  }
   return chosen;
 }
 
-// Least squares, by its normal equations.
-struct Fit {
-  at::Tensor gram = at::zeros({kTerms, kTerms}, at::kDouble);
-  at::Tensor products;  // (terms, values of a state).
-  std::set<chrono::month> months;
+// Least squares by its normal equations, in which each hour has a block of terms of its own. All
+// the hours are fitted in one pass, since a file's chunks may span them.
+class Fit {
+ public:
+  Fit(const std::set<Hours>& hours, int64_t values)
+      : hours_(hours),
+        gram_(at::zeros({size(), size()}, at::kDouble)),
+        products_(at::zeros({size(), values}, at::kFloat)) {}
 
-  void add(std::span<const Time> times, const at::Tensor& states) {
-    auto values = states.flatten(1);
-    if (!products.defined()) products = at::zeros({kTerms, values.size(1)}, at::kFloat);
+  // `values` is (times, values of a state). A time with any missing is left out.
+  void add(std::span<const Time> times, const at::Tensor& values) {
     const auto complete = values.sum(1).isfinite();
-    auto design = at::zeros({std::ssize(times), kTerms}, at::kDouble);
+    auto design = at::zeros({std::ssize(times), size()}, at::kDouble);
     for (int64_t i = 0; i < std::ssize(times); ++i) {
       if (!complete[i].item<bool>()) continue;
-      design[i] = at::tensor(at::ArrayRef<double>(cycles(times[i])));
-      months.insert(chrono::year_month_day(chrono::floor<chrono::days>(times[i])).month());
+      const auto hour = hour_of_day(times[i]);
+      design[i]
+          .narrow(0, first_term(hour), kTerms)
+          .copy_(at::tensor(at::ArrayRef<double>(cycles(times[i]))));
+      months_[hour].insert(chrono::year_month_day(chrono::floor<chrono::days>(times[i])).month());
     }
-    if (!complete.all().item<bool>()) values = values.nan_to_num(0, 0, 0);
-    gram.addmm_(design.t(), design);
-    products.addmm_(design.t().to(at::kFloat), values);
+    gram_.addmm_(design.t(), design);
+    products_.addmm_(design.t().to(at::kFloat),
+                     complete.all().item<bool>() ? values : values.nan_to_num(0, 0, 0));
   }
 
-  at::Tensor solve(int64_t terms) const {
-    const auto inverse = at::linalg_inv(gram.slice(0, 0, terms).slice(1, 0, terms));
-    return inverse.mm(products.slice(0, 0, terms).to(at::kDouble)).to(at::kFloat);
+  bool has_every_hour() const { return months_.size() == hours_.size(); }
+  bool has_every_month() const {
+    return std::ranges::all_of(months_, [](const auto& hour) { return hour.second.size() == 12; });
   }
+
+  at::Tensor solve(Hours hour, int64_t terms) const {
+    const auto first = first_term(hour);
+    const auto inverse = at::linalg_inv(gram_.narrow(0, first, terms).narrow(1, first, terms));
+    return inverse.mm(products_.narrow(0, first, terms).to(at::kDouble)).to(at::kFloat);
+  }
+
+ private:
+  int64_t size() const { return kTerms * std::ssize(hours_); }
+  int64_t first_term(Hours hour) const {
+    return kTerms * std::distance(hours_.begin(), hours_.find(hour));
+  }
+
+  std::set<Hours> hours_;
+  at::Tensor gram_;
+  at::Tensor products_;
+  std::map<Hours, std::set<chrono::month>> months_;
 };
 
 }  // namespace
@@ -74,36 +101,32 @@ struct Fit {
 std::optional<Climatology> Climatology::fit(const data::Dataset& dataset, const Window& region,
                                             const Period& period, std::span<const Time> needed,
                                             at::Device device) {
-  std::map<Hours, std::vector<Time>> samples;
-  int64_t total = 0;
-  for (const auto time : needed) samples[hour_of_day(time)];
-  for (auto& [hour, times] : samples) {
-    times = sample(dataset.times(), period, hour);
-    if (times.empty()) return std::nullopt;
-    total += std::ssize(times);
+  std::set<Hours> hours;
+  for (const auto time : needed) hours.insert(hour_of_day(time));
+  const auto chosen = sample(dataset.times(), period, hours);
+  if (chosen.empty()) return std::nullopt;
+
+  Fit fit(hours, dataset.layout().size() * region.rows * region.columns);
+  Progress progress("Climatology", std::ssize(chosen), "times");
+  std::string inputs;
+  for (std::span<const Time> rest = chosen; !rest.empty();) {
+    const auto times = take(rest, 2 * states_at_once(dataset));
+    const auto values = region.of(dataset.read(times)).flatten(1);
+    fit.add(times, values);
+    for (const auto time : times) inputs += to_string(time);
+    inputs += fmt::format("{}", digests(values.unbind()));
+    progress.advance(std::ssize(times));
   }
+  if (!fit.has_every_hour()) return std::nullopt;
 
   Climatology result;
-  result.rain_ = rain_channel(dataset.layout());
-  const auto at_once = states_at_once(dataset);
-  Progress progress("Climatology", total, "times");
-  std::string inputs;
-  bool seasonal = true;
-  for (const auto& [hour, all_times] : samples) {
-    Fit fit;
-    for (std::span<const Time> rest = all_times; !rest.empty();) {
-      const auto times = take(rest, at_once);
-      const auto states = region.of(dataset.read(times)).contiguous();
-      fit.add(times, states);
-      inputs += fmt::format("{} {}", to_string(times.front()), digests(states.unbind()));
-      progress.advance(std::ssize(times));
-    }
-    if (fit.months.empty()) return std::nullopt;
-    const int64_t terms = fit.months.size() == 12 ? kTerms : 1;
-    seasonal = seasonal && terms > 1;
+  const bool seasonal = fit.has_every_month();
+  const int64_t terms = seasonal ? kTerms : 1;
+  for (const auto hour : hours) {
     result.coefficients_[hour] =
-        fit.solve(terms).view({terms, -1, region.rows, region.columns}).to(device);
+        fit.solve(hour, terms).view({terms, -1, region.rows, region.columns}).to(device);
   }
+  result.rain_ = rain_channel(dataset.layout());
   result.identity_ = digest(inputs);
   result.description_ = fmt::format(
       "{}, by hour of the day{}", to_string(period),

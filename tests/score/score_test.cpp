@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "australis/core/files.h"
-#include "australis/forecast/forecaster.h"
+#include "australis/forecast/forecast.h"
 #include "support/scoring.h"
 
 namespace australis::score {
@@ -186,6 +186,67 @@ TEST(Score, RunsAModelAndNoticesItsWeightsChanging) {
     EXPECT_EQ(scores.models[0].diverged_starts, 2);
     EXPECT_THAT(scores.models[0].first_divergence, HasSubstr("in 2t after 6 hours"));
   }
+}
+
+// The analyses, shifted, as a driver.
+class Driver : public data::Forecasts {
+ public:
+  Driver(std::shared_ptr<data::Dataset> analyses, double shift)
+      : analyses_(std::move(analyses)), shift_(shift) {}
+  const Grid& grid() const override { return analyses_->grid(); }
+  const Layout& layout() const override { return analyses_->layout(); }
+  const std::vector<Time>& starts() const override { return analyses_->times(); }
+  std::vector<Time> times(Time) const override { return analyses_->times(); }
+  at::Tensor read(Time, std::span<const Time> valid) const override {
+    return analyses_->read(valid) * (1 + shift_);
+  }
+
+ private:
+  std::shared_ptr<data::Dataset> analyses_;
+  double shift_;
+};
+
+TEST(Score, CoversTheInteriorAndNoticesItsDriverChanging) {
+  const TemporaryFolder folder;
+  const auto analyses = simulated(16, 16, 6);
+  const auto compute = ops::choose_compute("auto", "fp32");
+  const auto model = model::random_model(model::preset("tiny"), 0);
+  const auto run = [&](const std::shared_ptr<Driver>& driver) {
+    const auto frames =
+        std::make_shared<forecast::Frames>(analyses, 0, forecast::Boundary{3, driver});
+    return score_region(
+        "home", *frames, {model_source("m", model, frames, compute, {.check = false})},
+        {.period = times(1, 2), .steps = 2, .device = compute.device, .folder = folder.path()});
+  };
+  const auto hindcast = run(nullptr);
+  EXPECT_EQ(hindcast.grid, analyses->grid().crop({3, 3, 10, 10}));
+  EXPECT_TRUE(hindcast.models[0].future_analyses);
+  const auto driven = run(std::make_shared<Driver>(analyses, 0));
+  EXPECT_FALSE(driven.models[0].future_analyses);
+  EXPECT_DOUBLE_EQ(value(driven, 0, kRmse, 1), value(hindcast, 0, kRmse, 1));
+  EXPECT_NE(value(run(std::make_shared<Driver>(analyses, 0.05)), 0, kRmse, 1),
+            value(driven, 0, kRmse, 1));
+}
+
+TEST(Score, KeepsTheCaveatsOfOurOwnForecastFiles) {
+  const TemporaryFolder folder;
+  const auto frames =
+      std::make_shared<forecast::Frames>(simulated(16, 16, 6), 0, forecast::Boundary{3});
+  auto model = adapted_model(model::preset("tiny"));
+  model.adapter->provenance.training_periods = {times(-9, -5), times(0, 1)};
+  forecast::Forecaster forecaster(model, frames, ops::choose_compute());
+  forecast::write_forecasts(
+      forecaster, {.period = times(1, 2), .steps = 1, .check = false, .folder = folder.path()});
+
+  const std::vector<std::string> files{folder / "*.nc"};
+  const auto forecasts = data::open_forecasts(
+      {.files = files, .layout = frames->dataset().layout(), .patch = 1, .check_values = false});
+  const auto scores =
+      score_region("home", *frames,
+                   {file_source("f", forecasts, {.attributes = data::read_attributes(files, 9)})},
+                   {.period = times(1, 2), .steps = 1, .folder = folder / "sums"});
+  EXPECT_TRUE(scores.models[0].future_analyses);
+  EXPECT_EQ(scores.models[0].training_starts, 1);
 }
 
 }  // namespace

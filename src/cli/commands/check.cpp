@@ -126,6 +126,13 @@ void check(const Call& call) {
     inputs.frames = open_frames(for_training(config));
     return describe_data(inputs.frames->dataset());
   });
+  if (!config.score.regions.empty()) {
+    for (const auto& region : scored_regions(config)) {
+      list.item("Region", [&] {
+        return region.first + ": " + describe_data(open_frames(region.second)->dataset());
+      });
+    }
+  }
   list.item("Weights", [&] { return check_weights(config, inputs.model); });
   if (inputs.model.parameters.empty()) return list.finish();
   list.item("Adapter", [&] { return check_adapter(config, inputs); });
