@@ -20,11 +20,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import grib_writer
 import netCDF4
 import numpy as np
 import xarray as xr
 import zarr
+
+import grib_writer
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build" / "australis_time_reading"
 LEVELS = [1000, 925, 850, 700, 600, 500, 400, 300, 250, 200, 150, 100, 50]
