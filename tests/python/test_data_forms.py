@@ -11,13 +11,14 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-import grib_writer
 import numpy as np
 import pytest
 import xarray as xr
 import yaml
 import zarr
 from zarr import codecs
+
+import grib_writer
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "australis"
 GRAVITY = 9.80665
