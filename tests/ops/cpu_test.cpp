@@ -18,7 +18,7 @@ class CpuTest : public ::testing::TestWithParam<InstructionSet> {
  protected:
   void SetUp() override {
     // Without AMX, its calls run on AVX-512.
-    if (widest_instruction_set() < std::min(GetParam(), avx512_bf16)) {
+    if (!cpu_has(GetParam()) && !(GetParam() == amx && cpu_has(avx512_bf16))) {
       GTEST_SKIP() << "This CPU lacks " << to_string(GetParam());
     }
     use_instruction_set(GetParam());
@@ -155,14 +155,15 @@ TEST_P(CpuTest, TheSameThreadCountGivesTheSameBitsAndAnotherTheSameValues) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sets, CpuTest,
-                         ::testing::Values(baseline, avx2, avx512, avx512_vnni, avx512_bf16, amx),
+                         ::testing::Values(baseline, avx2, avx2_vnni, avx512, avx512_vnni,
+                                           avx512_bf16, amx),
                          [](const auto& test) { return std::string(to_string(test.param)); });
 
 TEST(InstructionSets, ACapNarrowsButNeverWidens) {
   EXPECT_EQ(widest_instruction_set("baseline"), baseline);
   EXPECT_EQ(widest_instruction_set("amx"), widest_instruction_set());
   EXPECT_THAT([] { widest_instruction_set("avx3"); },
-              testing::FailsWith("AUSTRALIS_MAX_ISA", "avx2, avx512", "'avx3'"));
+              testing::FailsWith("AUSTRALIS_MAX_ISA", "avx2, avx2_vnni", "'avx3'"));
 }
 
 TEST(CpuMemory, TensorsReuseFreedPagesWithoutOverlapping) {

@@ -23,7 +23,7 @@ target_sources(australis_ops PRIVATE ${vector_sources}
 
 if(AUSTRALIS_TESTS)
   target_sources(australis_ops_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/ops/cpu_test.cpp)
-  foreach(cap baseline avx2 avx512 avx512_vnni)
+  foreach(cap baseline avx2 avx2_vnni avx512 avx512_vnni)
     add_test(NAME ops_${cap} COMMAND australis_ops_tests --gtest_brief=1 --gtest_filter=*KernelTest*)
     set_tests_properties(ops_${cap} PROPERTIES ENVIRONMENT AUSTRALIS_MAX_ISA=${cap})
   endforeach()

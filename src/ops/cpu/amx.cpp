@@ -14,7 +14,7 @@ const float* sum_with_amx(const Operand& left, const Word* panel, int64_t width)
   thread_local Buffer<float> buffer;
   float* sums = buffer.reserve(left.lines * width);
   blas::brgemm(left.lines, width, 2 * left.depth, 2 * left.line_stride, width, width, false,
-               reinterpret_cast<const at::BFloat16*>(left.words.data()),
+               reinterpret_cast<const at::BFloat16*>(left.data),
                reinterpret_cast<const at::BFloat16*>(panel), sums);
   // Other users of AMX on this thread may change the shape of its tiles.
   blas::brgemm_release();

@@ -4,12 +4,14 @@
 
 namespace australis::ops::cpu {
 
-/// Each set includes those before it.
-enum class InstructionSet { baseline, avx2, avx512, avx512_vnni, avx512_bf16, amx };
+/// From the narrowest to the widest.
+enum class InstructionSet { baseline, avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16, amx };
 
 std::string_view to_string(InstructionSet set);
 
-/// The CPU's widest set, or the one that `cap` names if that is narrower. An empty cap is none.
+bool cpu_has(InstructionSet set);
+
+/// The CPU's widest set, up to the one that `cap` names. An empty cap is none.
 InstructionSet widest_instruction_set(std::string_view cap = {});
 
 /// The set in use: at first the widest that AUSTRALIS_MAX_ISA allows.

@@ -154,6 +154,7 @@ void round_rows(const Matrix& source, Arithmetic arithmetic, int64_t unit, Opera
   to.line_stride = (divide_up(to.depth, 16) | 1) * 16;  // An odd number of cache lines.
   to.depth_stride = 1;
   Word* words = to.words.reserve(padded * to.line_stride);
+  to.data = words;
   float* units = to.units.reserve(padded);
   for (int64_t row = 0; row < source.rows; ++row, words += to.line_stride) {
     if (arithmetic == Arithmetic::int16) {
@@ -171,7 +172,18 @@ void round_rows(const Matrix& source, Arithmetic arithmetic, int64_t unit, Opera
 }  // namespace
 
 void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left) {
-  round_rows(source, arithmetic, kTileRows, left);
+  const bool in_form = arithmetic == Arithmetic::fp32
+                           ? source.element == Element::fp32
+                           : arithmetic == Arithmetic::bf16 && source.element == Element::bf16 &&
+                                 source.columns % 2 == 0;
+  if (!in_form || source.rows % kTileRows != 0)
+    return round_rows(source, arithmetic, kTileRows, left);
+  left.arithmetic = arithmetic;
+  left.lines = source.rows;
+  left.depth = depth_of(source.columns, arithmetic);
+  left.line_stride = source.stride / sizeof(Word);
+  left.depth_stride = 1;
+  left.data = reinterpret_cast<const Word*>(source.data);
 }
 
 void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& left) {
@@ -183,6 +195,7 @@ void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& lef
   round_columns(source, arithmetic,
                 {left.words.reserve(left.depth * left.depth_stride), kPanel, left.depth_stride,
                  left.units.reserve(left.depth_stride)});
+  left.data = left.words.data();
 }
 
 void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& right) {
@@ -190,7 +203,7 @@ void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& 
   right.lines = lines;
   right.depth = depth_of(length, arithmetic);
   right.depth_stride = kPanel;
-  right.words.reserve(round_up(lines, kPanel) * right.depth);
+  right.data = right.words.reserve(round_up(lines, kPanel) * right.depth);
   right.units.reserve(round_up(lines, kPanel));
 }
 

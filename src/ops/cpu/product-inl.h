@@ -16,7 +16,7 @@ namespace australis::ops::cpu::HWY_NAMESPACE {
 inline constexpr int64_t kTileRows = kLanes == 16 ? 8 : 6;
 inline constexpr int64_t kPanel = 2 * kLanes;
 
-/// The left side of source y.
+/// The left side of source y. It may refer to the source.
 void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left);
 /// The left side of source^T y.
 void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& left);

@@ -3,7 +3,9 @@
 #define HWY_TARGET_INCLUDE "ops/cpu/product.cpp"
 #include <hwy/foreach_target.h>
 
+#include <atomic>
 #include <numeric>
+#include <utility>
 
 #include "ops/cpu/product-inl.h"
 #include "ops/cpu/threads.h"
@@ -12,10 +14,9 @@ HWY_BEFORE_NAMESPACE();
 namespace australis::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-// A block with fewer rows waits for its weights, and one with more leaves the second-level cache.
-constexpr int64_t kFewestRows = 96;
-constexpr int64_t kMostRows = 192;
-constexpr int64_t kFewestColumns = 64;  // Fewer do not repay rounding the rows again.
+constexpr int64_t kBlockRows = 192;  // Fewer wait for their weights, and more leave the cache.
+constexpr int64_t kTaskColumns = 64;
+constexpr int64_t kSliceRows = 96;  // Fewer do not repay a spare copy of the total.
 constexpr int64_t kTransposedBlock = 256;
 
 // The least factor by which `tasks` must grow to keep all threads busy to the end.
@@ -31,18 +32,21 @@ int64_t threads_for(int64_t multiplications) {
 
 void multiply(const Matrix& x, const Operand& right, const Output& output) {
   if (x.rows == 0) return;
-  const int64_t threads = threads_for(x.rows * x.columns * right.lines);
-  int64_t down = divide_up(x.rows, kMostRows);
-  int64_t across = 1;
-  if (x.rows < kFewestRows * threads) {
-    across = std::min(factor_to_fill(down, threads), divide_up(right.lines, kFewestColumns));
-  }
-  if (across == 1) down = round_up(down, threads);
+  const int64_t across = divide_up(right.lines, kTaskColumns);
+  int64_t down = divide_up(x.rows, kBlockRows);
+  if (across < 4) down = round_up(down, threads_for(x.rows * x.columns * right.lines));
+  static std::atomic<int64_t> blocks_so_far = 0;
+  const int64_t first_block = blocks_so_far.fetch_add(down);
   for_each_task(down * across, [&](int64_t task) {
     const Range rows = Range{0, x.rows}.part(task / across, down, kTileRows);
     if (rows.size() == 0) return;
+    // A thread's tasks mostly share their rows, which it then rounds once.
     thread_local Operand left;
-    left_from_rows(x.rows_in(rows), right.arithmetic, left);
+    thread_local int64_t block_in_left = -1;
+    const int64_t block = first_block + task / across;
+    if (std::exchange(block_in_left, block) != block) {
+      left_from_rows(x.rows_in(rows), right.arithmetic, left);
+    }
     multiply_panels(left, right, Range{0, right.lines}.part(task % across, across, kPanel),
                     output.block(rows, {0, right.lines}));
   });
@@ -56,7 +60,7 @@ void add_transposed_product(const Matrix& left, const Matrix& right, Arithmetic 
   // A small total is summed in several slices of the rows, all but the first into spare copies.
   const int64_t slices =
       std::min(factor_to_fill(down * across, threads_for(left.rows * total.rows * total.columns)),
-               divide_up(left.rows, kFewestRows));
+               divide_up(left.rows, kSliceRows));
   Scratch scratch;
   const Matrix spares = scratch.shape((slices - 1) * total.rows, total.columns);
   std::fill_n(spares.data, spares.rows * spares.stride, std::byte{0});

@@ -19,6 +19,7 @@ struct Operand {
   int64_t depth = 0;
   int64_t line_stride = 0;  ///< In words, on the left side only.
   int64_t depth_stride = 0;
+  const Word* data = nullptr;  ///< In `words`, or in a source that already had this form.
   Buffer<Word> words;
   Buffer<float> units;  ///< int16 only: what 1 stands for in each line.
 };

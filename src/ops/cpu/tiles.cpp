@@ -4,15 +4,20 @@
 #include <hwy/foreach_target.h>
 
 #include "ops/cpu/amx.h"
+#include "ops/cpu/instructions.h"
 #include "ops/cpu/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace australis::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-template <Arithmetic kArithmetic, typename Sums>
+template <Arithmetic kArithmetic, bool kAvxVnni, typename Sums>
 HWY_INLINE Sums multiply_add(Ints a, Ints b, Sums sums) {
-  if constexpr (kArithmetic == Arithmetic::fp32) {
+  if constexpr (kAvxVnni) {
+    // Highway has no target for AVX2 with VNNI, which most of Intel's recent laptops have.
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums.raw) : "x"(a.raw), "x"(b.raw));
+    return sums;
+  } else if constexpr (kArithmetic == Arithmetic::fp32) {
     return hn::MulAdd(hn::BitCast(kFloats, a), hn::BitCast(kFloats, b), sums);
   } else if constexpr (kArithmetic == Arithmetic::bf16) {
     const hn::Repartition<hwy::bfloat16_t, FloatTag> halves;
@@ -36,7 +41,7 @@ struct Ahead {
 };
 
 // Writes (kTileRows, kPanel) sums, of which kVectors * kLanes columns count.
-template <Arithmetic kArithmetic, int kVectors>
+template <Arithmetic kArithmetic, int kVectors, bool kAvxVnni = false>
 HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& right, int64_t column,
                            Ahead ahead, float* HWY_RESTRICT tile) {
   constexpr bool kWhole = kArithmetic == Arithmetic::int16;
@@ -52,8 +57,8 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
     offsets[i] = i * left.line_stride;
     asm("" : "+r"(offsets[i]));
   }
-  const Word* a = left.words.data() + row * left.line_stride;
-  const Word* b = right.words.data() + column * right.depth;
+  const Word* a = left.data + row * left.line_stride;
+  const Word* b = right.data + column * right.depth;
 #pragma GCC unroll 1
   for (const Word* end = b + right.depth * kPanel; b != end; b += kPanel, a += left.depth_stride) {
     __builtin_prefetch(ahead.data, 0, 2);
@@ -66,7 +71,8 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
       const Ints word = hn::Set(kInts, a[offsets[i]]);
 #pragma GCC unroll 2
       for (int j = 0; j < kVectors; ++j) {
-        sums[i * kVectors + j] = multiply_add<kArithmetic>(word, panel[j], sums[i * kVectors + j]);
+        sums[i * kVectors + j] =
+            multiply_add<kArithmetic, kAvxVnni>(word, panel[j], sums[i * kVectors + j]);
       }
     }
   }
@@ -87,8 +93,12 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
 template <int kVectors>
 auto tile_function(Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::fp32) return sum_tile<Arithmetic::fp32, kVectors>;
-  if (arithmetic == Arithmetic::int16) return sum_tile<Arithmetic::int16, kVectors>;
-  return sum_tile<Arithmetic::bf16, kVectors>;
+  if (arithmetic == Arithmetic::bf16) return sum_tile<Arithmetic::bf16, kVectors>;
+#if HWY_TARGET == HWY_AVX2
+  if (instruction_set() == InstructionSet::avx2_vnni)
+    return sum_tile<Arithmetic::int16, kVectors, true>;
+#endif
+  return sum_tile<Arithmetic::int16, kVectors>;
 }
 
 // Takes the sums of these rows and columns, kPanel to a row, to the output.
@@ -139,7 +149,7 @@ void multiply_panels(const Operand& left, const Operand& right, Range columns,
   const int64_t share = std::min<int64_t>(64, divide_up(kPanel * sizeof(Word), tiles));
   for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
     const Range across{column, std::min(column + kPanel, columns.end)};
-    const Word* panel = right.words.data() + column * right.depth;
+    const Word* panel = right.data + column * right.depth;
     if (right.arithmetic == Arithmetic::amx) {
       finish(sum_with_amx(left, panel, kPanel), {0, left.lines}, across, output);
       continue;
