@@ -173,6 +173,10 @@ TEST_F(Commands, CheckShowsEveryFaultAndWritesNothing) {
   call(0, {"check", config_});
   EXPECT_THAT(stdout_, AllOf(HasSubstr("6 samples and 2 for validation"), HasSubstr("2 starts"),
                              HasSubstr("GiB"), HasSubstr("not trained yet")));
+  call(0, {"check", config_, "forecast.period=2021-01-04T18"});
+  EXPECT_THAT(stdout_, HasSubstr("until the data reaches 2021-01-05T06"));
+  call(1, {"check", config_, "score.regions=[rwanda, {name: kenya, files: absent.nc}]"});
+  EXPECT_THAT(stdout_ + stderr_, AllOf(HasSubstr("rwanda: 2 starts"), HasSubstr("absent.nc")));
   call(0, {"check", config_, "--resolved", "lora.rank=3"});
   EXPECT_THAT(stdout_, HasSubstr("lora.rank: 3\n"));
   call(1, {"check", config_, "data.levels=[300, 500]", "model.checkpoint=absent.ckpt"});

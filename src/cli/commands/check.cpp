@@ -16,7 +16,7 @@ class Checklist {
       finding = check();
     } catch (const Error& error) {
       wrong_config_ |= dynamic_cast<const ConfigError*>(&error) != nullptr;
-      faults_.emplace_back(error.what());
+      if (std::ranges::count(faults_, error.what()) == 0) faults_.emplace_back(error.what());
       finding = "FAILED";
     }
     fmt::print("{:<10}{}\n", name, finding);
@@ -113,6 +113,19 @@ std::string check_forecasts(const Config& config, Inputs inputs) {
                      describe_duration(states * seconds_per_sample_step(inputs, starts)));
 }
 
+// Reads the analyses that the forecasts are scored against, as far as the data holds them.
+std::string check_scoring(const Config& config, const std::shared_ptr<forecast::Frames>& open) {
+  const auto frames = open ? open : open_frames(config);
+  const Hours step = model::preset(config.model.preset).step;
+  const forecast::SampleSpan span{.step = step, .steps_after = config.forecast.steps};
+  const auto& times = frames->dataset().times();
+  const Time first_end = config.forecast.period.first + config.forecast.steps * step;
+  if (config.score.regions.empty() && (times.empty() || times.back() < first_end)) {
+    return "not possible until the data reaches " + to_string(first_end);
+  }
+  return fmt::format("{} starts", frames->usable_starts(config.forecast.period, span).size());
+}
+
 void check(const Call& call) {
   const auto config = load_config(call);
   if (call.has("--resolved")) return fmt::print("{}", to_yaml(config));
@@ -141,6 +154,15 @@ void check(const Call& call) {
   }
   if (inputs.frames && config.given.contains("forecast.period")) {
     list.item("Forecast", [&] { return check_forecasts(config, inputs); });
+  }
+  if (config.given.contains("forecast.period")) {
+    for (const auto& [name, own] : scored_regions(config)) {
+      const bool apart = !config.score.regions.empty();
+      if (!apart && !inputs.frames) continue;
+      list.item("Score", [&] {
+        return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames);
+      });
+    }
   }
   list.finish();
 }

@@ -15,8 +15,9 @@ namespace fs = std::filesystem;
 // The attribute that tells a rerun from another experiment.
 constexpr auto kExperiment = "experiment_id";
 
-std::string experiment_id(const data::Attributes& weights, const data::Dataset& dataset) {
-  auto text = weights.at("base_fingerprint") + to_string(dataset.grid());
+std::string experiment_id(const data::Attributes& weights, const forecast::Frames& frames) {
+  const auto& dataset = frames.dataset();
+  auto text = weights.at("base_fingerprint") + to_string(dataset.grid()) + frames.boundary().description();
   if (weights.contains("adapter_sha256")) text += weights.at("adapter_sha256");
   for (const auto& channel : dataset.layout().channels()) text += to_string(channel);
   return weights::sha256(text).substr(0, 12);
@@ -29,10 +30,10 @@ std::string experiment_of(const fs::path& file) {
   } catch (const Error& error) {
     spdlog::debug("{}", error.what());
   }
-  return "unknown";
+  return weights::sha256_of_file(file).substr(0, 12);
 }
 
-// A rerun replaces its own files. Those from other weights, cells or fields are kept.
+// A rerun replaces its own files. Those from other weights, cells, fields or boundaries are kept.
 void set_aside_other_experiments(const forecast::ForecastOptions& options,
                                  const data::Dataset& dataset) {
   std::map<fs::path, int64_t> moved;
@@ -47,7 +48,7 @@ void set_aside_other_experiments(const forecast::ForecastOptions& options,
     ++moved[aside];
   }
   for (const auto& [aside, count] : moved) {
-    spdlog::warn("Moved {} forecasts from other weights, cells or fields to {}.", count,
+    spdlog::warn("Moved {} forecasts of another experiment to {}.", count,
                  aside.string());
   }
 }
@@ -75,7 +76,11 @@ void run_forecast(const Config& config, const OutputFolder& folder) {
   folder.record("forecast", config, facts);
   auto options = config.forecast;
   options.attributes.insert(facts.begin(), facts.end());
-  options.attributes[kExperiment] = experiment_id(options.attributes, frames->dataset());
+  // Forecasts are passed on to others, who have no use for the user's folders.
+  for (const auto* path : {"checkpoint", "adapter"}) {
+    options.attributes[path] = fs::path(options.attributes[path]).filename();
+  }
+  options.attributes[kExperiment] = experiment_id(options.attributes, *frames);
   forecast::Forecaster forecaster(model, frames, compute);
   if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
   parallel::barrier();

@@ -1,0 +1,62 @@
+# A conda package for the CPU. docs/install.md tells how to build it.
+package:
+  name: australis
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script:
+    - cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$PREFIX
+      -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_LINKER_TYPE=LLD
+      -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_INSTALL_LIBDIR=lib -DAUSTRALIS_TESTS=OFF
+    - cmake --build build --parallel $CPU_COUNT --target australis australis_library
+    - cmake --install build
+
+requirements:
+  build:
+    - clangxx 22.*
+    - lld 22.*
+    - llvm-openmp
+    - sysroot_linux-64 2.28.*
+    - cmake >=3.28
+    - ninja
+    - pkg-config
+  host:
+    - libstdcxx
+    - libtorch 2.13.* cpu_mkl*  # The newest that the tests have run on.
+    - llvm-openmp
+    - libhwy 1.4.*
+    - libnetcdf 4.10.*
+    - hdf5
+    - zlib
+    - libdeflate
+    - eccodes 2.48.*
+    - blosc 1.21.*
+    - zstd
+    - libzip
+    - libcurl
+    - openssl 3.*
+    - yaml-cpp 0.8.*
+    - spdlog 1.17.*
+    - fmt
+    - cli11 2.*
+    - nlohmann_json 3.12.*
+    - libarrow
+    - openmpi 5.*
+  run:
+    - ${{ pin_compatible('libstdcxx', upper_bound=None) }}
+    - libtorch * cpu_mkl*
+    - ${{ pin_compatible('eccodes') }}
+    - nlohmann_json 3.12.*  # The library's headers include it.
+
+tests:
+  - script:
+      - australis --version
+      - australis demo
+
+about:
+  summary: Adapts Microsoft's Aurora weather model to a region with LoRA
+  license: MIT
+  license_file: LICENSE
