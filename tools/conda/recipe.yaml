@@ -24,6 +24,7 @@ requirements:
     - ninja
     - pkg-config
   host:
+    - libgcc
     - libstdcxx
     - libtorch 2.13.* cpu_mkl*  # The newest that the tests have run on.
     - llvm-openmp
@@ -46,6 +47,7 @@ requirements:
     - libarrow
     - openmpi 5.*
   run:
+    - libgcc
     - ${{ pin_compatible('libstdcxx', upper_bound=None) }}
     - libtorch * cpu_mkl*
     - ${{ pin_compatible('eccodes') }}
