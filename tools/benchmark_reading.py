@@ -29,7 +29,8 @@ import grib_writer
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build" / "australis_time_reading"
 LEVELS = [1000, 925, 850, 700, 600, 500, 400, 300, 250, 200, 150, 100, 50]
-BLOCK = 112  # Times.
+WEEK = 28  # Times.
+BLOCK = 4 * WEEK
 BLOCKS_A_YEAR = 13
 FIRST = np.datetime64("2010-01-01", "h")
 
@@ -103,33 +104,40 @@ def make_grib(data: xr.Dataset, folder: Path, blocks: int) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def make_zarr(data: xr.Dataset, folder: Path, blocks: int, version: int) -> list[Path]:
-    """A chunk holds a week, with each version's default compressor: Blosc LZ4, and zstd."""
-    week = 28
-    store = folder / "box.zarr"
-    encoding: dict[Any, Any] = {name: {"chunks": (week, *data[name].shape[1:])} for name in data}
+def make_zarr(data: xr.Dataset, folder: Path, times: int, chunk: int, version: int) -> list[Path]:
+    """With each version's default compressor: Blosc LZ4 for 2, and zstd for 3."""
+    store = folder / "store.zarr"
+    encoding: dict[Any, Any] = {name: {"chunks": (chunk, *data[name].shape[1:])} for name in data}
     encoding["valid_time"] = {"units": "hours since 1970-01-01", "chunks": (BLOCK,)}
     data.to_zarr(store, encoding=encoding, zarr_format=version, consolidated=False)
     group: Any = zarr.open_group(store)
     for name in [*map(str, data), "valid_time"]:
-        group[name].resize((BLOCK * blocks, *group[name].shape[1:]))
-    group["valid_time"][:] = np.concatenate([times_of(i) for i in range(blocks)]).astype(int)
+        group[name].resize((times, *group[name].shape[1:]))
+    group["valid_time"][:] = (FIRST + 6 * np.arange(times)).astype(int)
     for name in map(str, data):
-        rest = ["0"] * (data[name].ndim - 1)
-        keys = [[str(i), *rest] for i in range(blocks * BLOCK // week)]
+        keys = [[str(i), *["0"] * (data[name].ndim - 1)] for i in range(times // chunk)]
         paths = [store / name / (".".join(k) if version == 2 else Path("c", *k)) for k in keys]
-        for index, path in enumerate(paths[BLOCK // week :]):
+        for index, path in enumerate(paths[data.sizes["valid_time"] // chunk :]):
             path.parent.mkdir(parents=True, exist_ok=True)
             os.link(paths[index], path)
     zarr.consolidate_metadata(store)
     return [store]
 
 
+def make_global_zarr(data: xr.Dataset, folder: Path, _blocks: int) -> list[Path]:
+    """A global chunk for each time, as in WeatherBench 2. Only a week: a year decodes to 400 GB."""
+    rows, columns = np.arange(721), np.arange(1440)
+    globe = data.isel(valid_time=[0], latitude=rows % 64, longitude=columns % 80)
+    globe = globe.assign_coords(latitude=90 - rows / 4, longitude=columns / 4)
+    return make_zarr(globe, folder, WEEK, chunk=1, version=2)
+
+
 FORMATS: dict[str, Callable[[xr.Dataset, Path, int], list[Path]]] = {
     "netcdf": make_netcdf,
     "grib": make_grib,
-    "zarr2": lambda *arguments: make_zarr(*arguments, version=2),
-    "zarr3": lambda *arguments: make_zarr(*arguments, version=3),
+    "zarr2": lambda data, folder, blocks: make_zarr(data, folder, BLOCK * blocks, WEEK, version=2),
+    "zarr3": lambda data, folder, blocks: make_zarr(data, folder, BLOCK * blocks, WEEK, version=3),
+    "global": make_global_zarr,
 }
 
 
@@ -139,6 +147,7 @@ def xarray_blocks(paths: list[Path]) -> Iterator[xr.Dataset]:
             yield xr.load_dataset(path)
             continue
         store = xr.open_zarr(path, chunks=None)
+        store = store.sel(latitude=slice(-22, -37.75), longitude=slice(15.25, 35))
         for first in range(0, store.sizes["valid_time"], BLOCK):
             yield store.isel(valid_time=slice(first, first + BLOCK)).load()
 
@@ -173,7 +182,7 @@ def compare(name: str, paths: list[Path], repeats: int, with_peer: bool) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--formats", nargs="*", choices=FORMATS, default=list(FORMATS))
-    parser.add_argument("--years", type=float, default=1, help="each takes 1.3 GB of TMPDIR")
+    parser.add_argument("--years", type=float, default=1, help="each takes 1 GB of TMPDIR")
     parser.add_argument("--repeats", type=int, default=2, help="the best run counts")
     parser.add_argument("--no-peer", action="store_true", help="leave xarray out")
     options = parser.parse_args()

@@ -15,6 +15,8 @@ namespace {
 using namespace australis;
 using Clock = std::chrono::steady_clock;
 
+constexpr Box kBox{-22, -37.75, 15.25, 35};
+
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
@@ -33,7 +35,7 @@ nlohmann::json time_reading(const nlohmann::json& request) {
   const size_t block = request.at("block");
   const auto start = Clock::now();
   const auto dataset =
-      data::open_dataset({.files = request.at("files"), .layout = {.statics = {}}});
+      data::open_dataset({.files = request.at("files"), .region = kBox, .layout = {.statics = {}}});
   const double opening = seconds_since(start);
   const std::span times(dataset->times());
   double check = 0;
@@ -50,9 +52,8 @@ nlohmann::json time_reading(const nlohmann::json& request) {
 
 nlohmann::json time_writing(const std::filesystem::path& folder) {
   constexpr int kFiles = 20;
-  const auto weather = data::simulate({Grid::regular({-22, -37.75, 15.25, 35}, 0.25),
-                                       {},
-                                       parse_period("2022-01-01", "2022-01-02")});
+  const auto weather =
+      data::simulate({Grid::regular(kBox, 0.25), {}, parse_period("2022-01-01", "2022-01-02")});
   const auto& times = weather->times();
   const auto states = weather->read(times);
   const auto start = Clock::now();

@@ -167,6 +167,7 @@ std::vector<Record> records_of(const Coordinates& unresolved,
     }
     records.push_back(record);
   }
+  if (records.empty()) fail<Fault>("none of its times is a date. Check their units");
   return records;
 }
 

@@ -167,6 +167,8 @@ TEST_F(Files, AnUnknownAxisOrCalendarIsRefused) {
   sample["time"].attributes["calendar"] = "360_day";
   write(sample);
   EXPECT_THAT([&] { read(); }, FailsWith("a.nc", "360_day"));
+  write(surface("t2m", {1577836800}, {280}));
+  EXPECT_THAT([&] { read(); }, FailsWith("a.nc", "none of its times is a date"));
 }
 
 TEST_F(Files, VariablesWithNoTimeInCommonAreRefused) {
