@@ -57,15 +57,18 @@ Config with_latest_run(Config config) {
         "{}: forecast.period: latest needs cells of 0.25 degrees, but the data has {}.",
         config.name, to_string(grid));
   }
+  const bool driven = config.boundary.width > 0;
   const auto latest = download::fetch_latest({.folder = config.output_dir / "latest",
                                               .selection = selection_on(grid, config),
                                               .statics = terrain->statics(),
                                               .step = model::preset(config.model.preset).step,
+                                              .driver_steps = driven ? config.forecast.steps : 0,
                                               .services = download::Services::from_environment()});
   config.data.files = {latest.analyses};
   config.data.statics.clear();
   config.data.rename.clear();
   config.data.member.reset();
+  if (driven) config.boundary.driver = {latest.driver};
   config.forecast.period = {latest.start, latest.start};
   config.forecast.attributes["initial_state"] =
       fmt::format("IFS analysis of {}, from ECMWF open data (CC BY 4.0)", to_string(latest.start));

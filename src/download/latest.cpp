@@ -32,25 +32,26 @@ class Run {
                 fmt::format("forecast-{}h.nc", (options.driver_steps * options.step).count())),
         scratch_(options.folder / ".fetching") {}
 
-  // Leaves `absent` empty if all is there. What is published last is asked for first.
+  // Lists even what was fetched before, so that a service without the run is always noticed. What
+  // is published last is asked for first.
   OpenData::Listing list(const OpenData& server) const {
     OpenData::Listing all;
-    const auto add = [&](Time run, Hours lead, const Selection& selection, const fs::path& folder) {
+    const auto add = [&](const fs::path& product, Time run, Hours lead, const Selection& selection,
+                         const fs::path& folder) {
       if (!all.absent.empty()) return;
       const auto some = server.list(run, lead, selection.layout, folder);
-      all.messages.insert(all.messages.end(), some.messages.begin(), some.messages.end());
       all.absent = some.absent;
+      if (!exists(product)) std::ranges::copy(some.messages, std::back_inserter(all.messages));
     };
     const auto& selection = options_.selection;
-    for (int64_t step = options_.driver_steps; step > 0 && !exists(driver_); --step) {
-      add(start_, step * options_.step, selection, grib("driver", start_));
+    for (int64_t step = options_.driver_steps; step > 0; --step) {
+      add(driver_, start_, step * options_.step, selection, grib("driver", start_));
     }
-    if (exists(analyses_)) return all;
     for (const Time time : {times_[1], times_[0]}) {
-      add(time, 0h, without_precipitation(selection), grib("analysis", time));
+      add(analyses_, time, 0h, without_precipitation(selection), grib("analysis", time));
       if (!has_precipitation(selection)) continue;
-      add(time - selection.accumulation, selection.accumulation, only_precipitation(selection),
-          grib("precipitation", time));
+      add(analyses_, time - selection.accumulation, selection.accumulation,
+          only_precipitation(selection), grib("precipitation", time));
     }
     return all;
   }

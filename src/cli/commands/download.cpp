@@ -21,9 +21,12 @@ constexpr Hours kLongestHresLead = 240h;
 
 void add_published(std::vector<Plan>& plans, const download::HubFile& file, const fs::path& path) {
   const bool there = fs::exists(path);
-  plans.push_back({fmt::format("{} {} {}{}", file.name, there ? "is at" : "into", path.string(),
-                               there || file.bytes > 0 ? "" : " (its size is not counted below)"),
-                   there ? 0 : file.bytes, [=] { download::fetch_published(file, path); }});
+  const auto description =
+      fmt::format("{} {} {}{}", file.name, there ? "is at" : "into", path.string(),
+                  there || file.bytes > 0 ? "" : " (its size is not counted below)");
+  if (std::ranges::count(plans, description, &Plan::description) > 0) return;
+  plans.push_back(
+      {description, there ? 0 : file.bytes, [=] { download::fetch_published(file, path); }});
 }
 
 // A path that ends in the name of a published file says where that file should go.
@@ -54,17 +57,21 @@ fs::path data_folder(const Config& config) {
       config.name);
 }
 
-// No training sample reads outside its period, but forecasts do.
-std::vector<Period> needed_periods(const Config& config) {
-  std::vector<Period> periods;
+// Forecasts read outside the period of their starts.
+std::vector<Period> scoring_periods(const Config& config) {
+  if (!config.given.contains("forecast.period")) return {};
+  const auto step = model::preset(config.model.preset).step;
+  const auto& [first, last] = config.forecast.period;
+  std::vector<Period> periods{
+      {first - std::max(step, kLookBack - step), last + config.forecast.steps * step}};
+  if (const auto climatology = climatology_period(config)) periods.push_back(*climatology);
+  return periods;
+}
+
+std::vector<Period> all_periods(const Config& config) {
+  auto periods = scoring_periods(config);
   if (config.given.contains("train.period")) periods.push_back(config.train.period);
   if (config.train.validation) periods.push_back(*config.train.validation);
-  if (config.given.contains("forecast.period")) {
-    const auto step = model::preset(config.model.preset).step;
-    const auto& [first, last] = config.forecast.period;
-    periods.push_back(
-        {first - std::max(step, kLookBack - step), last + config.forecast.steps * step});
-  }
   if (periods.empty() && !config.latest) config.require("train.period");
   return periods;
 }
@@ -76,22 +83,30 @@ download::Source source_named(std::string_view name) {
                                         : weatherbench2_hres;
 }
 
-Plan locking(const fs::path& folder, std::string key, Plan plan) {
-  plan.run = [folder, key = std::move(key), run = plan.run] {
-    const OutputFolder lock(folder, key);
+void add_analyses(std::vector<Plan>& plans, const Config& config, std::vector<Period> periods) {
+  if (periods.empty()) return;
+  const auto folder = data_folder(config);
+  auto plan = download::plan_analyses({.source = source_named(config.source),
+                                       .folder = folder,
+                                       .selection = region_selection(config),
+                                       .periods = std::move(periods),
+                                       .services = download::Services::from_environment()});
+  plan.run = [folder, run = plan.run] {
+    const OutputFolder lock(folder, "data.files");
     run();
   };
-  return plan;
+  plans.push_back(std::move(plan));
 }
 
-Plan plan_analyses(const Config& config) {
-  const auto folder = data_folder(config);
-  return locking(folder, "data.files",
-                 download::plan_analyses({.source = source_named(config.source),
-                                          .folder = folder,
-                                          .selection = region_selection(config),
-                                          .periods = needed_periods(config),
-                                          .services = download::Services::from_environment()}));
+void add_regions(std::vector<Plan>& plans, const Config& config) {
+  if (config.given.contains("data.files") || config.score.regions.empty()) {
+    add_analyses(plans, config, all_periods(config));
+  }
+  std::set<std::vector<std::string>> planned{config.data.files};
+  for (const auto& [name, region] : scored_regions(config)) {
+    if (planned.insert(region.data.files).second)
+      add_analyses(plans, region, scoring_periods(region));
+  }
 }
 
 // The starts of 06 and 18 UTC are driven by the run before them, which must reach a step further.
@@ -111,17 +126,21 @@ Plan plan_hres_forecasts(const Config& config) {
 std::vector<Plan> make_plans(const Config& config) {
   std::vector<Plan> plans;
   add_weights(plans, config.model);
+  for (const auto& entry : scored_models(config)) {
+    if (const auto scored = with_weights_of(entry, config)) add_weights(plans, scored->model);
+  }
   const auto statics = download::published_statics();
   if (fs::path(config.data.statics).filename() == statics.name) {
     add_published(plans, statics, config.data.statics);
   }
   if (config.source.empty()) {
     spdlog::info("data.source is not set, so no analyses are fetched.");
-  } else if (!needed_periods(config).empty()) {
-    plans.push_back(plan_analyses(config));
+  } else {
+    add_regions(plans, config);
   }
-  if (!config.hres_forecasts.empty() && !config.latest)
+  if (!config.hres_forecasts.empty() && !config.latest) {
     plans.push_back(plan_hres_forecasts(config));
+  }
   return plans;
 }
 
