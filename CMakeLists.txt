@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(australis VERSION 0.1.0 LANGUAGES C CXX)
 
 option(AUSTRALIS_TESTS "Build the tests" ON)
+option(AUSTRALIS_FUZZ "Offer the libFuzzer targets, which need Clang" OFF)
 option(AUSTRALIS_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -34,3 +35,6 @@ endforeach()
 add_subdirectory(tools)
 
 include(cmake/Install.cmake)
+if(AUSTRALIS_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
