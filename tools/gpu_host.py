@@ -3,7 +3,7 @@
 Where there is a network:  ./run exec python tools/gpu_host.py pack
 Copy the checkout, with its .gpu-host folder, to the host. It needs GCC 13, nvcc, CMake, Ninja and
 PyTorch 2.10 or later, whose LibTorch is used.
-On the host:               python tools/gpu_host.py build test sanitize benchmark
+On the host:               python tools/gpu_host.py build test parity sanitize benchmark
 """
 
 import argparse
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,12 +26,10 @@ BUILD = ROOT / "build-gpu"
 
 # GRIB, the station classifier, MPI and the CPU kernels are optional, and would double the archive.
 PACKAGES = re.compile(
-    r"(blosc|cli11|fmt|gmock|gtest|hdf5|inja|libcurl|libdeflate|libnetcdf|libudunits2|libzip"
-    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|udunits2|yaml-cpp|zlib|zstd)-[0-9]"
+    r"(blosc|cli11|fmt|gmock|gtest|hdf5|libcurl|libdeflate|libnetcdf|libzip"
+    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|yaml-cpp|zlib|zstd)-[0-9]"
 )
-WANTED = re.compile(
-    r"include/|(lib|share)/(cmake|udunits)/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf"
-)
+WANTED = re.compile(r"include/|(lib|share)/cmake/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf")
 GPU_PARTS = ("ops", "forecast", "train", "score")
 
 
@@ -101,7 +100,6 @@ def build() -> None:
         f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib",
         "-DCMAKE_CUDA_ARCHITECTURES=native",
         "-DAUSTRALIS_CPU_KERNELS=OFF",
-        "-DAUSTRALIS_GRIB=OFF",
         "-DAUSTRALIS_STATIONS=OFF",
     )
     run("cmake", "--build", BUILD, "--", "-k", "0")
@@ -112,21 +110,53 @@ def test() -> None:
         run(BUILD / f"australis_{part}_tests", "--gtest_brief=1")
 
 
-def sanitize() -> None:
+def parity() -> None:
+    os.environ.update(AUSTRALIS_TEST_DEVICE="cuda", AUSTRALIS_TEST_BUILD=str(BUILD))
+    tests = [
+        f"tests/python/parity/test_{name}.py" for name in ("gradients", "precision", "presets")
+    ]
+    run(sys.executable, "-m", "pytest", "-q", "-s", *tests)
+
+
+def hazards(tool: str, tests: str, *kernels: str) -> list[str]:
+    """What one of compute-sanitizer's tools says against our kernels."""
+    command = ["compute-sanitizer", "--tool", tool, "--print-limit", "0"]
+    command += [f"--kernel-name=kns={name}" for name in kernels]
+    patterns = ":".join(f"*KernelTest.{name}*/cuda_*f*16*" for name in tests.split())
+    command += [str(BUILD / "australis_ops_tests"), "--gtest_brief=1", f"--gtest_filter={patterns}"]
     # The caching allocator would hide an overrun within its large blocks.
-    for tool in ("memcheck", "racecheck", "initcheck", "synccheck"):
-        run(
-            *("env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "compute-sanitizer", "--tool", tool),
-            # initcheck has to see every kernel's writes.
-            *(() if tool == "initcheck" else ("--kernel-name", "kns=australis")),
-            *("--error-exitcode", "1", BUILD / "australis_ops_tests", "--gtest_brief=1"),
-            "--gtest_filter=*KernelTest*cuda_*f*16*",
-        )
+    environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+    output = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+    reports = [line for line in output.splitlines() if line.startswith("=========")]
+    found = [
+        line for line in reports if not re.search("nvjet|SUMMARY|COMPUTE-SANITIZER|= *$", line)
+    ]
+    passed = re.search(r"PASSED  \] [1-9].*", output)
+    print(f"{tool} on {tests}: {passed and passed[0]} {len(found)} lines of reports", flush=True)
+    return found if passed and "FAILED" not in output else [*found, output]
+
+
+def sanitize() -> None:
+    # The tools cannot follow cuBLASLt's Hopper kernels (nvjet). initcheck misses their writes, and
+    # racecheck reports races in them, yet crashes unless it watches them.
+    products = "Linear Packing Mlp AdaptedMlp"
+    others = "Window Level Norm Gather Absolute Adam"
+    checks = [
+        ("memcheck", "*", "australis"),
+        ("synccheck", "*", "australis"),
+        ("racecheck", others, "australis"),
+        ("racecheck", products, "australis", "nvjet"),
+        ("initcheck", others),
+    ]
+    with ThreadPoolExecutor() as pool:
+        found = [
+            line for lines in pool.map(lambda check: hazards(*check), checks) for line in lines
+        ]
+    if found:
+        sys.exit("\n".join(found[:100]))
 
 
 def benchmark(options: list[str]) -> None:
-    wheel = next(LUGGAGE.glob("microsoft_aurora-*.whl"))
-    os.environ["PYTHONPATH"] = str(wheel)
     run(sys.executable, "tools/benchmark.py", "--device", "cuda", "--build", BUILD, *options)
 
 
@@ -137,17 +167,18 @@ def main() -> None:
         epilog="Other options, written as --name=value, go to tools/benchmark.py.",
     )
     parser.add_argument(
-        "jobs", nargs="+", choices=["pack", "build", "test", "sanitize", "benchmark"]
+        "jobs", nargs="+", choices=["pack", "build", "test", "parity", "sanitize", "benchmark"]
     )
     arguments, options = parser.parse_known_args()
     jobs = {
         "pack": pack,
         "build": build,
         "test": test,
+        "parity": parity,
         "sanitize": sanitize,
         "benchmark": lambda: benchmark(options),
     }
-    os.environ["UDUNITS2_XML_PATH"] = str(PREFIX / "share" / "udunits" / "udunits2.xml")
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, LUGGAGE.glob("*.whl")))
     try:
         for job in arguments.jobs:
             jobs[job]()

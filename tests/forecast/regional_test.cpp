@@ -99,7 +99,7 @@ TEST(Boundary, TakesTheLatestRunThatIsNotFromTheFuture) {
   EXPECT_THAT([&] { frames->forecast_starts(times(1, 5), Hours(6), 4); },
               FailsWith("boundary.driver", "24 hours"));
   const auto model = model::random_model(model::preset("tiny"), 1);
-  for (const auto [start, raised] : {std::pair(3, 1), std::pair(4, 2)}) {
+  for (const auto& [start, raised] : {std::pair(3, 1), std::pair(4, 2)}) {
     const auto corner = forecast(model, frames, start, 2)[1][0][0][0].item<float>();
     EXPECT_NEAR(corner - truth->read(std::vector{at_index(start + 2)})[0][0][0][0].item<float>(),
                 raised, 1e-3);
@@ -206,7 +206,7 @@ TEST_F(Tropics, ARingingEdgeIsCaught) {
 
 TEST_F(Tropics, TheStrongestCyclonePassesWhereverItIs) {
   const auto calm = state_.clone();
-  for (const auto [row, column] : {std::pair(20.2, 20.3), {2.2, 20.3}, {1.2, 37.3}}) {
+  for (const auto& [row, column] : {std::pair(20.2, 20.3), {2.2, 20.3}, {1.2, 37.3}}) {
     // Holland's profile: 890 hPa in the eye, and 80 m/s at 55 km from it.
     const auto north = (row - at::arange(40.0)).unsqueeze(1);
     const auto east = at::arange(40.0) - column;

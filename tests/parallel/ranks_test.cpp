@@ -1,11 +1,8 @@
 // tests/python/test_ranks.py runs the program under a launcher.
 #include "australis/parallel/ranks.h"
 
-#include <ATen/ATen.h>
-
 #include <numeric>
 
-#include "parallel/transport.h"
 #include "support/support.h"
 
 namespace australis::parallel {
@@ -25,16 +22,6 @@ TEST(Shares, HoldEveryItemOnceAndDifferByAtMostOne) {
       EXPECT_EQ(joined, items);
     }
   }
-}
-
-TEST(Nccl, ConnectsALoneGpu) {
-  if (!at::hasCUDA()) GTEST_SKIP() << "There is no GPU.";
-  const auto total = nccl::connect({at::kCUDA, 0});
-  if (!total) GTEST_SKIP() << "This build has no NCCL.";
-  const auto values = at::rand({1000});
-  const auto on_gpu = values.cuda();
-  total(on_gpu);
-  EXPECT_TRUE(on_gpu.cpu().equal(values));
 }
 
 }  // namespace

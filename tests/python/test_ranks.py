@@ -159,9 +159,8 @@ def test_ranks_on_two_hosts_train_as_one_process_does(config, two_hosts):
     first, second = two_hosts
     # Stands in for ssh. With a name of its own, the second host shares no memory with the first.
     agent = config.parent / "agent"
-    agent.write_text(
-        f'#!/bin/sh\nshift\nexec ip netns exec {second} unshare --uts sh -c "hostname {second}; $*"\n'
-    )
+    remote = f'ip netns exec {second} unshare --uts sh -c "hostname {second}; $*"'
+    agent.write_text(f"#!/bin/sh\nshift\nexec {remote}\n")
     agent.chmod(0o755)
     launcher = ["ip", "netns", "exec", first, *MPIRUN, "--host", ",".join(two_hosts.values())]
     launcher += ["-n", "2", "--map-by", "node", "--bind-to", "none"]
