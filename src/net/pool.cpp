@@ -69,7 +69,8 @@ Response Client::Pool::persist(const std::function<Request()>& next, const Recei
 void require_success(const std::string& url, const Response& response) {
   if (response.ok()) return;
   fail<Refusal>("Cannot fetch {}: {} (HTTP status {}).", printable_url(url),
-       response.status == 404 ? "there is no such file" : "the server refused", response.status);
+                response.status == 404 ? "there is no such file" : "the server refused",
+                response.status);
 }
 
 }  // namespace australis::net
