@@ -20,6 +20,7 @@ constexpr Variable kCatalogue[]{
     {"10v", "v10", "10 metre northward wind", "northward_wind", "m s-1", surface},
     {"msl", "msl", "Mean sea level pressure", "air_pressure_at_mean_sea_level", "Pa", surface},
     {"tp", "tp", "Total precipitation", "lwe_thickness_of_precipitation_amount", "m", surface},
+    {"2d", "d2m", "2 metre dew point", "dew_point_temperature", "K", surface},
     {"z", "z", "Geopotential", "geopotential", "m2 s-2", upper_air},
     {"u", "u", "Eastward wind", "eastward_wind", "m s-1", upper_air},
     {"v", "v", "Northward wind", "northward_wind", "m s-1", upper_air},
@@ -58,7 +59,8 @@ Range physical_bounds(std::string_view name, double level) {
       {"2t", {160, 345}},       {"10u", {-150, 150}},      {"10v", {-150, 150}},
       {"msl", {84000, 112000}}, {"u", {-250, 250}},        {"v", {-250, 250}},
       {"t", {140, 350}},        {"q", {-0.01, 0.06}},      {"lsm", {-0.01, 1.01}},
-      {"slt", {-0.01, 7.01}},   {"z_sfc", {-6000, 90000}}, {"tp", {-0.001, 2.5}}};
+      {"slt", {-0.01, 7.01}},   {"z_sfc", {-6000, 90000}}, {"tp", {-0.001, 2.5}},
+      {"2d", {150, 320}}};
   return name == "z" ? geopotential_bounds(level) : bounds.at(variable(name).name);
 }
 

@@ -25,6 +25,7 @@ constexpr Spelling kSpellings[]{
      "tp var228 total_precipitation total_precipitation_1hr total_precipitation_3hr "
      "total_precipitation_6hr "
      "total_precipitation_12hr total_precipitation_24hr"},
+    {"2d", "2d d2m var_2d var168 2m_dewpoint_temperature"},
     {"z", "z var129 geopotential"},
     {"z", "gh var156 zg hgt geopotential_height", true},
     {"u", "u var131 u_component_of_wind ua uwnd eastward_wind"},
@@ -84,8 +85,8 @@ struct Unit {
 };
 
 constexpr Unit kUnits[]{
-    {"2t t", "k kelvin kelvins degk degreek degreesk", {}},
-    {"2t t", "c °c degc degreec degreesc celsius degreecelsius degreescelsius", {1, 273.15}},
+    {"2t 2d t", "k kelvin kelvins degk degreek degreesk", {}},
+    {"2t 2d t", "c °c degc degreec degreesc celsius degreecelsius degreescelsius", {1, 273.15}},
     {"10u 10v u v", "ms-1 m/s m/sec meter/second meters/second metres/second meterspersecond", {}},
     {"10u 10v u v", "kt kts kn knot knots", {1852.0 / 3600}},
     {"10u 10v u v", "km/h kmh-1", {1 / 3.6}},

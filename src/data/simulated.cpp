@@ -51,8 +51,8 @@ Waves draw_waves(const Grid& grid, at::Generator generator, int64_t count, doubl
 
 // How much of each pattern a channel holds: a unit vector that turns slowly with height.
 at::Tensor mixture(const Channel& channel) {
-  static const std::map<std::string, std::string> follows{
-      {"2t", "t"}, {"10u", "u"}, {"10v", "v"}, {"msl", "z"}, {"tp", "q"}};
+  static const std::map<std::string, std::string> follows{{"2t", "t"},  {"10u", "u"}, {"10v", "v"},
+                                                          {"msl", "z"}, {"tp", "q"},  {"2d", "q"}};
   const auto& family = channel.level == 0 ? follows.at(channel.variable) : channel.variable;
   const auto ends = at::randn({2, kPatterns}, keyed_generator(0, "mixture " + family), at::kDouble);
   const double height = channel.level == 0 ? 0 : 1 - channel.level / 1000.0;
@@ -63,6 +63,7 @@ at::Tensor mixture(const Channel& channel) {
 // The mean, and the deviation of the waves. Rain is cut from a standard field afterwards.
 Statistics climate(const Channel& channel) {
   if (channel.variable == "tp") return {0, 1};
+  if (channel.variable == "2d") return {270, 5};
   const auto [location, scale] = published_statistics(channel.variable, channel.level);
   if (channel.variable == "q") return {location, std::min(kAmplitude * scale, location / 4)};
   return {location, kAmplitude * scale};

@@ -27,6 +27,7 @@ std::vector<std::string> cds_names(const std::vector<std::string>& variables) {
                                                         {"10v", "10m_v_component_of_wind"},
                                                         {"msl", "mean_sea_level_pressure"},
                                                         {"tp", "total_precipitation"},
+                                                        {"2d", "2m_dewpoint_temperature"},
                                                         {"z", "geopotential"},
                                                         {"u", "u_component_of_wind"},
                                                         {"v", "v_component_of_wind"},

@@ -88,6 +88,57 @@ TEST_F(Commands, TrainForecastScoreAndMerge) {
   }
 }
 
+TEST_F(Commands, NestAndAddVariables) {
+  Layout layout{.levels = {500, 850}};
+  layout.surface.insert(layout.surface.end(), {"tp", "2d"});
+  const auto weather = data::simulate({.grid = Grid::regular({0, -4.75, 28, 32.75}, 0.25),
+                                       .layout = layout,
+                                       .period = parse_period("2021-01-01", "2021-01-04")});
+  data::write_dataset(folder_ / "weather.nc", *weather, weather->times());
+  write_text(config_,
+             std::string(kConfig) + "boundary.width: 2\ndata.variables: [2t, 2d, tp, t, z]\n");
+  const std::string inner = "output_dir=" + (folder_ / "inner").string();
+  const std::string adapter = "forecast.adapter=" + (out_ / "adapter").string();
+  const std::string driver = "boundary.driver=" + (out_ / "forecasts/*.nc").string();
+  call(0, {"check", config_});
+  call(0, {"train", config_, driver});  // Which is not there yet, and is not needed.
+  call(2, {"forecast", config_, "boundary.width=0"});
+  EXPECT_THAT(stderr_, HasSubstr("trained with boundaries"));
+  call(0, {"forecast", config_});
+  call(0, {"score", config_});
+  EXPECT_THAT(read_text(out_ / "scores.csv"),
+              AllOf(HasSubstr("finetuned,tp,"), HasSubstr("finetuned,2d,"),
+                    HasSubstr("pretrained,2t,"), Not(HasSubstr("pretrained,tp,"))));
+  const auto dew =
+      data::open_forecasts({.files = {out_ / "forecasts/*.nc"}, .layout = {{"2d"}, {}, {}, {}}});
+  EXPECT_EQ(dew->grid(), weather->grid().crop({2, 2, 16, 16}));
+  const Time start = dew->starts().front();
+  EXPECT_NEAR(dew->read(start, dew->times(start)).mean().item<double>(),
+              weather->read(weather->times()).select(1, 5).mean().item<double>(), 5);
+
+  call(1, {"forecast", config_, inner, adapter, driver});  // It lacks the outer ring.
+  EXPECT_THAT(stderr_, HasSubstr("boundary.driver"));
+  call(0, {"forecast", config_, inner, adapter, driver,
+           "data.region={north: -1, south: -3.75, west: 29, east: 31.75}"});
+  // A driver that was itself a hindcast passes that on.
+  EXPECT_THAT(data::read_attributes(folder_ / "inner/forecasts/2021-01-04T00.nc").at("boundary"),
+              AllOf(HasSubstr("from the forecasts"), HasSubstr("future analyses")));
+}
+
+TEST_F(Commands, ResumeOnlyTheSameRun) {
+  call(0, {"train", config_, "--resume"});
+  const auto record = read_text(out_ / "resolved/train.yaml");
+  call(0, {"train", config_, "--resume", "forecast.steps=3"});
+  EXPECT_THAT(stdout_, HasSubstr("Resumed from step 2."));
+  call(2, {"train", config_, "--resume", "train.learning_rate=0.02"});
+  EXPECT_THAT(stderr_, HasSubstr("train.learning_rate was 0.01, but is now 0.02"));
+  EXPECT_EQ(read_text(out_ / "resolved/train.yaml"), record);
+  call(2, {"train", config_, "--overwrite", "lora.start_from=" + (out_ / "adapter").string()});
+  fs::remove(out_ / "state.safetensors");
+  call(2, {"train", config_, "--resume"});
+  EXPECT_THAT(stderr_, HasSubstr("earlier run"));
+}
+
 TEST_F(Commands, NeverFallBackToOtherWeights) {
   call(1, {"forecast", config_});
   EXPECT_THAT(stderr_, HasSubstr("no adapter"));
