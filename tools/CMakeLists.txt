@@ -9,6 +9,12 @@ add_executable(australis_time_reading time_reading.cpp)
 target_link_libraries(australis_time_reading PRIVATE australis::data)
 
 set(programs australis_simulate australis_time_forecaster australis_time_reading)
+
+# The experiments of docs/regional.md.
+add_executable(australis_regional_experiments regional_experiments.cpp)
+target_link_libraries(australis_regional_experiments PRIVATE australis::train)
+list(APPEND programs australis_regional_experiments)
+
 if(AUSTRALIS_TESTS)
   add_executable(australis_probe ${PROJECT_SOURCE_DIR}/tests/parity/probe.cpp)
   target_include_directories(australis_probe PRIVATE .)
