@@ -14,34 +14,43 @@ namespace {
 
 using at::Tensor;
 
+constexpr int64_t kMembers = 4;
 constexpr int64_t kChannels = 32;
 constexpr int64_t kEmbedding = 64;
 constexpr int64_t kTaps = 2;
-constexpr float kWeightDecay = 0.3F;
+constexpr float kWeightDecay = 0.1F;
+// On the stations' means, which a few dozen source stations would let the network learn by heart.
+constexpr double kStationNoise = 0.25;
 constexpr int64_t kFewestBatches = 16;  // In an epoch, as far as the smallest batch allows.
 constexpr int64_t kLargestBatch = 256;
 constexpr int64_t kSmallestBatch = 32;
 constexpr int64_t kPredictionBatch = 1024;
 
-// The convolutions are matrix products, which at this size are several times faster.
+// (members, samples, embedding). The convolutions are matrix products, which at this size are
+// several times faster, and the members share each product.
 Tensor embed(const weights::Tensors& p, const Tensor& batch) {
+  const auto samples = batch.size(0);
   const auto& first = p.at("first.weight");
   const auto days = batch.slice(1, 0, -1).flatten(1);
   const auto spans = days.unfold(1, first.size(1) * first.size(2), first.size(2)).flatten(0, 1);
-  const auto hidden = at::silu(at::linear(spans, first.flatten(1), p.at("first.bias")));
-  const auto sums =
-      at::linear(hidden.view({batch.size(0), -1}), p.at("second.weight"), p.at("second.bias"));
-  return at::silu(sums.addmm(batch.select(1, -1), p.at("station.weight").t()));
+  const auto biases = at::linear(batch.select(1, -1), p.at("station.weight"), p.at("station.bias"))
+                          .view({samples, 1, kMembers, -1})
+                          .split_with_sizes({kChannels, kEmbedding}, 3);
+  const auto hidden = at::silu(
+      at::linear(spans, first.flatten(1)).view({samples, -1, kMembers, kChannels}) + biases[0]);
+  return at::silu(at::baddbmm(biases[1].squeeze(1).transpose(0, 1),
+                              hidden.permute({2, 0, 1, 3}).flatten(2), p.at("second.weight").mT()));
 }
 
+// (members, classes, samples)
 Tensor logits(const weights::Tensors& p, const Tensor& embeddings) {
-  return at::linear(embeddings, p.at("head.weight"), p.at("head.bias"));
+  return at::baddbmm(p.at("head.bias"), p.at("head.weight"), embeddings.mT());
 }
 
 // (masks, 1, features) of ones and zeros. Each hides its own share of the columns.
 Tensor column_masks(const Encoding& encoding, const at::Generator& generator) {
   constexpr int64_t kMasks = 4096;
-  constexpr double kLargestShare = 0.8;
+  constexpr double kLargestShare = 0.5;
   std::vector<int64_t> widths;
   widths.reserve(encoding.size());
   for (const auto& code : encoding) widths.push_back(code.width());
@@ -78,13 +87,12 @@ std::map<std::string, std::vector<int64_t>> parameter_shapes(const Classifier& c
   const auto features = feature_count(classifier.encoding);
   const auto taps = std::min(kTaps, classifier.window);
   const auto classes = std::ssize(classifier.classes);
-  return {{"first.weight", {kChannels, taps, features}},
-          {"first.bias", {kChannels}},
-          {"second.weight", {kEmbedding, (classifier.window - taps + 1) * kChannels}},
-          {"second.bias", {kEmbedding}},
-          {"station.weight", {kEmbedding, features}},
-          {"head.weight", {classes, kEmbedding}},
-          {"head.bias", {classes}}};
+  return {{"first.weight", {kMembers * kChannels, taps, features}},
+          {"second.weight", {kMembers, kEmbedding, (classifier.window - taps + 1) * kChannels}},
+          {"station.weight", {kMembers * (kChannels + kEmbedding), features}},
+          {"station.bias", {kMembers * (kChannels + kEmbedding)}},
+          {"head.weight", {kMembers, classes, kEmbedding}},
+          {"head.bias", {kMembers, classes, 1}}};
 }
 
 void complete_parameters(Classifier& classifier, uint64_t seed) {
@@ -92,23 +100,26 @@ void complete_parameters(Classifier& classifier, uint64_t seed) {
     auto& tensor = classifier.parameters[name];
     if (tensor.defined()) {
       tensor = at::constant_pad_nd(tensor, {0, shape.back() - tensor.size(-1)});
-    } else if (shape.size() == 1) {
+    } else if (name.ends_with("bias")) {
       tensor = at::zeros(shape);
     } else {
       tensor = at::randn(shape, keyed_generator(seed, name));
-      tensor *= 0.6 / std::sqrt(tensor[0].numel());
+      tensor *= 0.5 / std::sqrt(shape.back());
     }
   }
 }
 
 Prediction predict(const Classifier& classifier, const Inputs& inputs, const Tensor& rows) {
   const auto& parameters = classifier.parameters;
-  const auto embeddings = at::empty({rows.size(0), kEmbedding});
+  const Prediction result{at::empty({rows.size(0), std::ssize(classifier.classes)}),
+                          at::empty({rows.size(0), kEmbedding})};
   for (int64_t first = 0; first < rows.size(0); first += kPredictionBatch) {
     const auto part = [&](const Tensor& x) { return x.slice(0, first, first + kPredictionBatch); };
-    part(embeddings).copy_(embed(parameters, inputs.batch(part(rows))));
+    const auto embeddings = embed(parameters, inputs.batch(part(rows)));
+    part(result.probabilities).copy_(logits(parameters, embeddings).softmax(1).mean(0).t());
+    part(result.embeddings).copy_(embeddings[0]);
   }
-  return {logits(parameters, embeddings).softmax(1), embeddings};
+  return result;
 }
 
 Classifier fit(Classifier classifier, const Inputs& inputs, const Tensor& rows,
@@ -128,11 +139,13 @@ Classifier fit(Classifier classifier, const Inputs& inputs, const Tensor& rows,
     for (const auto& part : shuffled.tensor_split(batches)) {
       auto batch = inputs.batch(part);
       if (from_scratch) {
+        batch.select(1, -1).add_(at::randn({part.size(0), batch.size(2)}, generator),
+                                 kStationNoise);
         const auto first = at::randint(masks.size(0) - batch_size, {1}, generator).item<int64_t>();
         batch *= masks.narrow(0, first, part.size(0));
       }
       at::cross_entropy_loss(logits(parameters, embed(parameters, batch)),
-                             inputs.labels.index_select(0, part))
+                             inputs.labels.index_select(0, part).repeat({kMembers, 1}))
           .backward();
       const double warm_up = std::min(1.0, (step + 1) / (0.05 * steps));
       const double decay = (1 + std::cos(std::numbers::pi * step / steps)) / 2;

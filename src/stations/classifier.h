@@ -5,9 +5,9 @@
 
 namespace australis::stations {
 
-/// Two convolutions over the days of a window, and a linear head. The first spans two days. The
-/// second spans all that the first gives, and also reads the station's mean. Copies share tensors,
-/// which are never changed in place.
+/// A small ensemble. Each member is two convolutions over the days of a window, and a linear head.
+/// The first spans two days, and the second all that the first gives; the station's mean sets the
+/// biases of both. Copies share tensors, which are never changed in place.
 struct Classifier {
   Encoding encoding;
   std::vector<std::string> classes;
@@ -22,7 +22,7 @@ void complete_parameters(Classifier& classifier, uint64_t seed);
 
 struct Prediction {
   at::Tensor probabilities;  ///< (samples, classes)
-  at::Tensor embeddings;     ///< (samples, width)
+  at::Tensor embeddings;     ///< (samples, width), of the first member.
 };
 
 Prediction predict(const Classifier& classifier, const Inputs& inputs, const at::Tensor& rows);

@@ -10,6 +10,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/files.h"
+#include "australis/stations/stations.h"
 #include "stations/names.h"
 
 namespace australis::stations {
@@ -146,6 +147,8 @@ CsvColumn to_column(const arrow::ChunkedArray& chunks) {
 }
 
 }  // namespace
+
+bool reads_csv() { return true; }
 
 Csv read_csv(const fs::path& path, const std::string& date_column) {
   if (fs::is_regular_file(path)) check_size(path, fs::file_size(path));

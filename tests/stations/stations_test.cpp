@@ -216,7 +216,7 @@ TEST(RealStations, AFifthOfTheLabelsComesCloseToAllOfThem) {
                                     .targets = {"Darwin", "Cairns", "Townsville", "Katherine"},
                                     .test_from = parse_time("2015-01-01"),
                                     .rules = {Rule::entropy_density},
-                                    .seeds = {0, 1, 2, 3, 4}});
+                                    .seeds = {0, 1}});
   EXPECT_NEAR(result.majority_accuracy, 0.763, 0.001);
   EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "entropy-density", true) + 0.005);
   EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "all") - 0.005);

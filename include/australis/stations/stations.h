@@ -43,6 +43,9 @@ struct StationResult {
   double majority_accuracy = 0;  ///< Of always answering the pool's commonest class.
 };
 
+/// False in a build without Arrow, where run_stations can only fail.
+bool reads_csv();
+
 /// Trains on the source, transfers to the targets, and asks for their labels in rounds under each
 /// rule and seed. Writes `stations.csv`, `queries.csv`, `station-model.safetensors`,
 /// `predictions.csv` and `label-next.csv`. LibTorch is held to one thread a job while it runs.
