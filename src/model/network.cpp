@@ -87,6 +87,15 @@ Tensor Network::advance(const Tensor& previous, const Tensor& current, const Ten
           {parts_->backbone(tokens, recompute_blocks)}));
 }
 
+Tensor Network::embed(const Tensor& previous, const Tensor& current) const {
+  const auto& preset = parts_->binder.preset();
+  const int64_t batch = current.size(0);
+  return parts_->encoder(previous, current, current.new_zeros({batch, preset.width}))
+      .view({kLatentLevels, batch, current.size(2) / preset.patch, -1, preset.width})
+      .permute({1, 0, 4, 2, 3})
+      .flatten(1, 2);
+}
+
 void Network::finish_gradients() { parts_->binder.finish_gradients(); }
 
 void Network::refresh() { parts_->binder.refresh(); }

@@ -40,11 +40,11 @@ Tensor uncertainty(Rule rule, const Pool& pool) {
   return at::special_entr(probabilities).sum(1);
 }
 
+// A regression has no classes to be unsure of, which leaves QUIRE its term for coverage.
 Tensor signed_classes(const Pool& pool, const Tensor& samples) {
-  const int64_t classes = pool.probabilities.defined() ? pool.probabilities.size(1)
-                                                       : pool.labels.max().item<int64_t>() + 1;
+  if (!pool.probabilities.defined()) return at::zeros({samples.size(0), 1});
   const auto labels = pool.labels.index_select(0, samples).unsqueeze(1);
-  return 2 * (labels == at::arange(std::max<int64_t>(classes, 1))).to(at::kFloat) - 1;
+  return 2 * (labels == at::arange(pool.probabilities.size(1))).to(at::kFloat) - 1;
 }
 
 // Places in `unlabelled`.

@@ -4,6 +4,7 @@
 
 #include "australis/train/train.h"
 #include "train/learner.h"
+#include "train/selector.h"
 #include "train/survey.h"
 
 namespace australis::train {
@@ -45,10 +46,11 @@ TrainEstimate estimate(const model::Model& given, const std::shared_ptr<forecast
   const double recomputed = std::min(static_cast<double>(plan.recomputation.steps), trained) +
                             (plan.recomputation.blocks ? trained : 0);
   const double work =
-      epochs * static_cast<double>(samples.training().size()) * (trained + kForward * recomputed) +
+      epochs * static_cast<double>(samples.epoch_size()) * (trained + kForward * recomputed) +
+      selection_passes(samples, options) * kForward +
       (std::ceil(epochs) + 1) * static_cast<double>(samples.validation().size()) * steps * kForward;
-  return {std::ssize(samples.training()), std::ssize(samples.validation()), samples.total_steps(),
-          plan.bytes, work * per_sample_step};
+  return {samples.epoch_size(), std::ssize(samples.validation()), samples.total_steps(), plan.bytes,
+          work * per_sample_step};
 }
 
 }  // namespace australis::train

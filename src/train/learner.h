@@ -25,6 +25,8 @@ class Learner {
 
   const MemoryPlan& plan() const { return plan_; }
   const Optimiser& optimiser() const { return optimiser_; }
+  forecast::Frames& frames() const { return *frames_; }
+  const model::Network& network() const { return network_; }
 
   /// All that later updates depend on, by name.
   weights::Tensors state() const;

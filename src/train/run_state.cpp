@@ -41,6 +41,9 @@ RunState read_state(const fs::path& path) {
   auto state = record.get<RunState>();
   if (state.step < 0 || state.choices.threads < 1 || state.choices.plan.micro_batch < 1)
     fail("Its record is damaged.");
+  for (const std::string start : record.value("selected", json::array()))
+    state.selected.push_back(parse_time(start));
+  state.selection_seconds = record.value("selection_seconds", 0.0);
   if (const auto text = file.tensors.extract(kMetrics)) {
     const auto bytes = text.mapped().contiguous();
     state.metrics.assign(static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes());
@@ -54,6 +57,8 @@ RunState read_state(const fs::path& path) {
 void save_state(const fs::path& output_dir, const RunState& state) {
   json record = state;
   record["format_version"] = kRunStateFormatVersion;
+  for (const Time start : state.selected) record["selected"].push_back(australis::to_string(start));
+  if (!state.selected.empty()) record["selection_seconds"] = state.selection_seconds;
   weights::TensorFile file{.metadata = {{kRecord, dump(record)}}};
   for (const auto& [name, tensor] : state.tensors) {
     file.tensors[name] = tensor.cpu();

@@ -27,6 +27,8 @@ struct RunState : SavedRun {
   double last_loss = 0;
   std::vector<Validation> validations;  ///< The first is from before training.
   Choices choices;
+  std::vector<Time> selected;  ///< Under train.selection, the starts chosen so far.
+  double selection_seconds = 0;
   std::string metrics;       ///< The text of metrics.csv, which a power cut may have left shorter.
   weights::Tensors tensors;  ///< None before the first step, or once finished.
 };

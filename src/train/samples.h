@@ -12,9 +12,9 @@ class Samples {
 
   const std::vector<Time>& training() const { return training_; }
   const std::vector<Time>& validation() const { return validation_; }
-  int64_t steps_per_epoch() const {
-    return (std::ssize(training_) + batch_size_ - 1) / batch_size_;
-  }
+  /// The starts in an epoch: all of training(), or as many as the selection ends with.
+  int64_t epoch_size() const { return chosen_after(selection_.rounds); }
+  int64_t steps_per_epoch() const { return (epoch_size() + batch_size_ - 1) / batch_size_; }
   int64_t total_steps() const { return total_steps_; }
 
   /// The starts of an optimiser step, counted from 0; none past the end. Each epoch has its own
@@ -23,9 +23,25 @@ class Samples {
   /// The length of the roll-outs in that step.
   int64_t rollout_steps(int64_t step) const;
 
+  /// Those of training() that batches draw on, in the order of their choice. Without a selection,
+  /// all of them.
+  const std::vector<Time>& chosen() const { return chosen_; }
+  void choose(std::span<const Time> starts) {
+    chosen_.insert(chosen_.end(), starts.begin(), starts.end());
+  }
+  /// Whether a round must be chosen before that step, which until then has no batch.
+  bool needs_choice(int64_t step) const { return std::ssize(chosen_) < chosen_for(step); }
+  /// Rounds count from 1, and places in chosen() from 0.
+  int64_t chosen_after(int64_t round) const;
+  int64_t round_of(int64_t place) const;
+  /// How many starts that step draws on.
+  int64_t chosen_for(int64_t step) const;
+
  private:
   std::vector<Time> training_;
   std::vector<Time> validation_;
+  std::vector<Time> chosen_;
+  Selection selection_;
   int64_t batch_size_;
   int64_t total_steps_;
   uint64_t seed_;

@@ -13,6 +13,7 @@
 #include "train/choices.h"
 #include "train/csv_log.h"
 #include "train/learner.h"
+#include "train/selector.h"
 #include "train/stop_signal.h"
 #include "train/survey.h"
 
@@ -35,9 +36,10 @@ const Validation* best_of(const std::vector<Validation>& validations) {
 TrainResult result_of(const RunState& state, const Samples& samples,
                       std::optional<int64_t> resumed_from) {
   TrainResult result{.steps = state.step,
-                     .samples = std::ssize(samples.training()),
+                     .samples = samples.epoch_size(),
                      .final_loss = state.last_loss,
-                     .resumed_from = resumed_from};
+                     .resumed_from = resumed_from,
+                     .selection_seconds = state.selection_seconds};
   if (!state.validations.empty()) result.initial_validation_loss = state.validations.front().loss;
   if (const auto* best = best_of(state.validations)) result.best_validation_loss = best->loss;
   return result;
@@ -46,7 +48,7 @@ TrainResult result_of(const RunState& state, const Samples& samples,
 /// A run from its present state to its end. Between any two of its actions it can be saved.
 class Run {
  public:
-  Run(model::Model& model, Learner& learner, const Samples& samples, const TrainOptions& options,
+  Run(model::Model& model, Learner& learner, Samples& samples, const TrainOptions& options,
       at::Device device, RunState& state)
       : model_(model),
         learner_(learner),
@@ -59,6 +61,8 @@ class Run {
                      "step,epoch,loss\n"),
         seconds_before_(state.seconds) {
     for (const auto& validation : state.validations) log(validation);
+    if (options.selection) samples.choose(state.selected);
+    write_selection(samples, options);
     if (state.step == 0) return;
     learner.restore(state.tensors);
     if (best_of(state.validations) != nullptr) {
@@ -103,7 +107,16 @@ class Run {
                      : learning_rate_factor(step - 1, warmup, samples_.total_steps()));
   }
 
+  void choose() {
+    const spdlog::stopwatch clock;
+    samples_.choose(choose_starts(learner_, model_.preset, device_, samples_, options_));
+    state_.selected = samples_.chosen();
+    state_.selection_seconds += clock.elapsed().count();
+    write_selection(samples_, options_);
+  }
+
   void update(Progress& progress) {
+    while (samples_.needs_choice(state_.step)) choose();
     const int64_t step = state_.step + 1;
     const double rate = learning_rate(step);
     const auto starts = samples_.batch(step - 1);
@@ -144,12 +157,14 @@ class Run {
     save_adapter();
   }
 
-  // Epochs of shortened roll-outs do not count: the longer ones may yet do better.
+  // Epochs of shortened roll-outs, or before a selection's last round, do not count: the later ones
+  // may yet do better.
   bool has_stalled() const {
     const auto* best = best_of(state_.validations);
     const auto counts = [&](const Validation& later) {
       return later.step > (best != nullptr ? best->step : 0) &&
-             samples_.rollout_steps(later.step - 1) == options_.rollout_steps;
+             samples_.rollout_steps(later.step - 1) == options_.rollout_steps &&
+             samples_.chosen_for(later.step - 1) == samples_.epoch_size();
     };
     return options_.patience &&
            std::ranges::count_if(state_.validations, counts) >= *options_.patience;
@@ -206,7 +221,7 @@ class Run {
 
   model::Model& model_;  ///< Its adapter is the best so far.
   Learner& learner_;
-  const Samples& samples_;
+  Samples& samples_;
   const TrainOptions& options_;
   at::Device device_;
   RunState& state_;
@@ -233,7 +248,7 @@ void warn_of_unreached_leads(const Samples& samples, const TrainOptions& options
 TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& frames,
                   const ops::Compute& compute, const TrainOptions& options) {
   frames->fit_cache_to(compute.device);
-  const Samples samples(*frames, model.preset.step, options);
+  Samples samples(*frames, model.preset.step, options);
   warn_of_unreached_leads(samples, options);
   auto settings = options.settings;
   settings["data.files"] =
@@ -259,7 +274,7 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
   }
 
   Learner learner(model, frames, chosen, options, plan);
-  spdlog::info("Training on {} starts for {} steps ({}; {}).", samples.training().size(),
+  spdlog::info("Training on {} starts for {} steps ({}; {}).", samples.epoch_size(),
                samples.total_steps(), ops::to_string(chosen), to_string(learner.plan()));
   auto state = std::exchange(saved, std::nullopt).value_or(RunState{.metrics = kMetricsHeader});
   state.settings = std::move(settings);

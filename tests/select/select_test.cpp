@@ -104,6 +104,12 @@ TEST(Select, CoreSetCoversTheClustersThatHaveNoLabel) {
   EXPECT_THAT(clusters, UnorderedElementsAre(0, 2, 3));
 }
 
+TEST(Select, QuireLeavesTheLabelledClusterInARegression) {
+  Pool pool{unlabelled(20), at::eye(2).repeat_interleave(10, 0) + 0.01 * noise(20, 2)};
+  pool.labels[3] = 0;
+  EXPECT_GE(picks(Rule::quire, pool, 1)[0], 10);
+}
+
 class EveryRule : public ::testing::TestWithParam<std::pair<std::string, Rule>> {};
 
 TEST_P(EveryRule, TakesEachUnlabelledSampleOnceAndNoOther) {

@@ -42,6 +42,10 @@ class Network {
   at::Tensor advance(const at::Tensor& previous, const at::Tensor& current,
                      const at::Tensor& time_code, bool recompute_blocks = false) const;
 
+  /// The encoder's view of two states, whatever their date: (batch, latent levels * width, rows of
+  /// patches, columns of patches).
+  at::Tensor embed(const at::Tensor& previous, const at::Tensor& current) const;
+
   /// After the backward passes of an update: carries the gradients that have gathered on the
   /// constants back to the trained tensors.
   void finish_gradients();

@@ -9,6 +9,7 @@
 #include "australis/forecast/frames.h"
 #include "australis/model/model.h"
 #include "australis/ops/compute.h"
+#include "australis/train/selection.h"
 
 namespace australis::train {
 
@@ -32,6 +33,7 @@ struct TrainOptions {
   LossSteps loss_steps = LossSteps::all;
   LossUnits loss_units = LossUnits::normalised;
   std::map<std::string, double> variable_weights;  ///< Replace Aurora's, by variable.
+  std::optional<Selection> selection;
 
   int64_t batch_size = 8;  ///< Samples per optimiser step.
   int64_t epochs = 10;
@@ -67,6 +69,7 @@ struct TrainResult {
   std::optional<double> initial_validation_loss;
   std::optional<double> best_validation_loss;
   std::optional<int64_t> resumed_from;  ///< The step, where a saved state was taken up.
+  double selection_seconds = 0;
 };
 
 /// Trains `model.adapter`, and leaves there the one with the best validation loss, or else the

@@ -56,6 +56,11 @@ void run_train(const Config& config, const OutputFolder& folder) {
   options.stop_on_signal = true;
   const auto result = train::train(model, frames, compute, options);
   if (result.resumed_from) fmt::print("Resumed from step {}.\n", *result.resumed_from);
+  if (options.selection) {
+    fmt::print("Chose {} starts by {} in {:.2f} s: {}\n", result.samples,
+               to_string(options.selection->rule), result.selection_seconds,
+               (folder.path() / train::kSelectionFile).string());
+  }
   fmt::print("Trained for {} steps, to a loss of {:.4g}.\n", result.steps, result.final_loss);
   if (result.initial_validation_loss && result.best_validation_loss) {
     fmt::print("Validation loss: {:.4g} before training, {:.4g} at best.\n",

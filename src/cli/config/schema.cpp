@@ -82,6 +82,14 @@ Form<Period> period_or_latest(bool& latest) {
       [&latest](const Period& period) { return latest ? "latest" : form::period().write(period); }};
 }
 
+Form<train::Selection> selection() {
+  return form::record<train::Selection>([](Keys& keys, train::Selection& fields) {
+    keys.add("rule", fields.rule, form::choice(select::named_rules()));
+    keys.add("fraction", fields.fraction, form::positive(1));
+    keys.add("rounds", fields.rounds, form::integer(1, 100));
+  });
+}
+
 void declare_run_keys(Keys& keys, Config& config) {
   keys.add("output_dir", config.output_dir, form::path(),
            "Where results go. Default: `runs/<name of the file>` beside the file.");
@@ -163,6 +171,10 @@ void declare_train_keys(Keys& keys, train::TrainOptions& train) {
   keys.add("train.variable_weights", train.variable_weights,
            form::map_of(form::number(0), form::variable_name()),
            "Weights in the loss that replace Aurora's, as in `{q: 2}`.");
+  keys.add(
+      "train.selection", train.selection, selection(),
+      "Trains on a chosen share of the starts, as in `{rule: entropy-density, fraction: 0.2, "
+      "rounds: 1}`, which are the defaults within it. The rules are those of `stations.rules`.");
   keys.add("train.batch_size", train.batch_size, form::integer(1, 1'000'000),
            "Samples per optimiser step.");
   keys.add("train.epochs", train.epochs, form::integer(1), "Passes over the period.");
