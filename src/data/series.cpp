@@ -92,6 +92,7 @@ Series SeriesBuilder::build(const std::vector<Source>& sources, const Variable& 
   // Precipitation and static fields index their records in ways of their own.
   const bool plain = variable.name != "tp" && variable.kind != VariableKind::fixed;
   std::vector<const void*> key;
+  key.reserve(series.parts.size());
   for (const auto& part : series.parts) key.push_back(part.field->records.get());
   if (const auto alike = built_.find(key); plain && alike != built_.end()) {
     series.entries = alike->second.entries;
