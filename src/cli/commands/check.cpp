@@ -159,9 +159,8 @@ void check(const Call& call) {
     for (const auto& [name, own] : scored_regions(config)) {
       const bool apart = !config.score.regions.empty();
       if (!apart && !inputs.frames) continue;
-      list.item("Score", [&] {
-        return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames);
-      });
+      list.item("Score",
+                [&] { return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames); });
     }
   }
   list.finish();

@@ -17,7 +17,8 @@ constexpr auto kExperiment = "experiment_id";
 
 std::string experiment_id(const data::Attributes& weights, const forecast::Frames& frames) {
   const auto& dataset = frames.dataset();
-  auto text = weights.at("base_fingerprint") + to_string(dataset.grid()) + frames.boundary().description();
+  auto text =
+      weights.at("base_fingerprint") + to_string(dataset.grid()) + frames.boundary().description();
   if (weights.contains("adapter_sha256")) text += weights.at("adapter_sha256");
   for (const auto& channel : dataset.layout().channels()) text += to_string(channel);
   return weights::sha256(text).substr(0, 12);
@@ -48,8 +49,7 @@ void set_aside_other_experiments(const forecast::ForecastOptions& options,
     ++moved[aside];
   }
   for (const auto& [aside, count] : moved) {
-    spdlog::warn("Moved {} forecasts of another experiment to {}.", count,
-                 aside.string());
+    spdlog::warn("Moved {} forecasts of another experiment to {}.", count, aside.string());
   }
 }
 
