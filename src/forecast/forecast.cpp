@@ -22,6 +22,7 @@ data::Attributes describe(const Forecaster& forecaster, data::Attributes attribu
   if (!model.adapter) return attributes;
   const auto& made = model.adapter->provenance;
   std::vector<std::string> periods;
+  periods.reserve(made.training_periods.size());
   for (const auto& period : made.training_periods) periods.push_back(to_string(period));
   attributes.emplace("base_fingerprint", made.base_fingerprint);
   attributes.emplace("trained_on", fmt::format("{}; {}; {}", made.training_data,
@@ -79,6 +80,7 @@ class Job {
 
   void write(std::vector<BatchWriter::File> files, Progress& progress) {
     std::vector<Time> starts;
+    starts.reserve(files.size());
     for (const auto& file : files) starts.push_back(file.header.start);
     writer_.open(std::move(files));
     forecaster_.run(starts, options_.steps, [&](int64_t step, const at::Tensor& states) {

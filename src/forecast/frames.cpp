@@ -247,6 +247,7 @@ std::vector<Digest> Frames::input_digests(std::span<const Time> starts, Hours st
     for (const Time time : times_of(start, step, -1, count)) known[time] = 0;
   }
   std::vector<Time> times;
+  times.reserve(known.size());
   for (const auto& [time, unset] : known) times.push_back(time);
   const auto found = digests(frames(times));
   for (size_t i = 0; i < times.size(); ++i) known[times[i]] = found[i];
