@@ -36,7 +36,7 @@ at::Tensor flat_tensor(const Bytes& bytes, std::string_view part, at::ScalarType
         const_cast<char*>(part.data()), {count}, [owner = bytes.owner](void*) {}, at::dtype(type));
   }
   auto copy = at::empty({count}, at::dtype(type));
-  std::copy_n(part.data(), count * width, static_cast<char*>(copy.data_ptr()));
+  part.copy(static_cast<char*>(copy.data_ptr()), count * width);
   return copy;
 }
 

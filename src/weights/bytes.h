@@ -62,7 +62,7 @@ class Cursor {
   template <typename Number>
   Number read() {
     Number number;
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
   }
 

@@ -20,7 +20,8 @@ std::vector<std::string> allowed_globals() {
 }
 
 // Training scripts save the weights under one of these keys, beside the optimiser's state.
-const PickleNode& state_dict(const PickleNode& root) {
+const PickleNode& state_dict(const Pickle& pickle) {
+  const auto& root = pickle.root();
   if (root.kind != Kind::dictionary) fail("expected a state_dict, but found another object.");
   for (size_t index = 0; index < root.items.size(); index += 2) {
     const auto key = root[index].text;
@@ -85,7 +86,7 @@ class Archive {
 Tensors parse_torch_archive(const Bytes& bytes) {
   Archive archive(bytes);
   const Pickle pickle(archive.entry("data.pkl"), allowed_globals());
-  const auto& entries = state_dict(pickle.root());
+  const auto& entries = state_dict(pickle);
   Tensors tensors;
   for (size_t index = 0; index < entries.items.size(); index += 2) {
     const auto name = entries[index].text;

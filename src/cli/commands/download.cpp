@@ -43,7 +43,7 @@ fs::path data_folder(const Config& config) {
   for (const fs::path pattern : config.data.files) {
     // A special character in brackets stands for itself.
     const auto folder = pattern.parent_path().string();
-    const auto plain = std::regex_replace(folder, std::regex(R"(\[([*?[])\])"), "$1");
+    auto plain = std::regex_replace(folder, std::regex(R"(\[([*?[])\])"), "$1");
     const auto matches = [&](const char* name) {
       return fnmatch(pattern.filename().c_str(), name, 0) == 0;
     };
