@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "australis/core/digest.h"
+#include "australis/core/error.h"
 #include "australis/forecast/check.h"
 #include "australis/forecast/forecaster.h"
 #include "australis/score/source.h"
 #include "score/divergence.h"
+#include "score/sums.h"
 
 namespace australis::score {
 namespace {
@@ -35,6 +37,13 @@ class ModelSource : public Source {
         forecaster_(model, frames, compute),
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
+    const auto summed = frames->dataset().accumulation();
+    if (rain_channel(forecaster_.layout()) && summed != forecaster_.step()) {
+      fail<ConfigError>(
+          "'{}' gives tp over {} h, but the analyses are read with sums over {} h. Score it with "
+          "its own model.preset.",
+          facts_.name, forecaster_.step().count(), summed.count());
+    }
     facts_.identity = fmt::format("{} {}", forecaster_.identity(), options.check);
     facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
