@@ -28,6 +28,7 @@ svg { display: block; width: 100%; max-width: 440px }
   gap: 10px 20px; margin: 8px 0; align-items: start }
 .legend { max-width: 380px }
 button { padding: 8px 14px; font: inherit; cursor: pointer }
+@media (max-width: 600px) { .numbers { font-size: 12px } th, td { padding: 3px 4px } }
 @media print { button { display: none } figure { break-inside: avoid } }
 )";
 

@@ -21,6 +21,7 @@ bool gives(const SourceFacts& source, Hours lead) { return lead % source.step ==
 // Boolean (leads, measures).
 at::Tensor given(const SourceFacts& source, const RegionScores& region) {
   std::vector<int64_t> leads;
+  leads.reserve(region.leads.size());
   for (const auto lead : region.leads) leads.push_back(gives(source, lead) ? 1 : 0);
   std::vector<int64_t> measures;
   for (const auto& [channel, metric] : region.measures) {

@@ -19,6 +19,7 @@ std::string describe(const model::Model& model, const ModelOptions& options) {
   if (model.adapter) {
     const auto& made = model.adapter->provenance;
     std::vector<std::string> periods;
+    periods.reserve(made.training_periods.size());
     for (const auto& period : made.training_periods) periods.push_back(to_string(period));
     parts.push_back(fmt::format("fine-tuned over {} on {}", to_string(made.region),
                                 fmt::join(periods, " and ")));

@@ -90,6 +90,7 @@ class Scorer {
   void open_ledgers(const Sources& sources) {
     if (options_.folder.empty()) fail<ConfigError>("Scoring needs a folder for its sums.");
     std::vector<std::string> channels;
+    channels.reserve(layout_.channels.size());
     for (const auto& channel : layout_.channels) channels.push_back(to_string(channel));
     const auto region = frames_.region();
     const auto settings = fmt::format(

@@ -70,6 +70,7 @@ at::Tensor Batch::after(const at::Tensor& by_time, Hours offset) const {
   const auto count = std::ssize(places);
   if (places.back() - places.front() + 1 == count) return by_time.narrow(0, places.front(), count);
   std::vector<at::Tensor> entries;
+  entries.reserve(count);
   for (const auto place : places) entries.push_back(by_time[place]);
   return at::stack(entries);
 }
