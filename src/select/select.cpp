@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <cmath>
+#include <span>
 
 #include "australis/core/error.h"
 #include "select/geometry.h"
@@ -47,6 +47,28 @@ Tensor signed_classes(const Pool& pool, const Tensor& samples) {
   return 2 * (labels == at::arange(pool.probabilities.size(1))).to(at::kFloat) - 1;
 }
 
+// Moves to the back each place whose sample lies too near a labelled one, or a better one.
+Tensor spaced_out(const Tensor& ranking, const Pool& pool, const Tensor& unlabelled) {
+  const auto labels = pool.labels.accessor<int64_t, 1>();
+  std::vector<bool> crowded(labels.size(0));
+  const auto claim = [&](int64_t sample) {
+    std::fill(crowded.begin() + std::max<int64_t>(sample - pool.spacing + 1, 0),
+              crowded.begin() + std::min(sample + pool.spacing, labels.size(0)), true);
+  };
+  for (int64_t sample = 0; sample < labels.size(0); ++sample) {
+    if (labels[sample] != kUnlabelled) claim(sample);
+  }
+  std::vector<int64_t> front;
+  std::vector<int64_t> back;
+  for (const auto place : std::span(ranking.const_data_ptr<int64_t>(), ranking.size(0))) {
+    const int64_t sample = unlabelled.const_data_ptr<int64_t>()[place];
+    (crowded[sample] ? back : front).push_back(place);
+    if (!crowded[sample]) claim(sample);
+  }
+  front.insert(front.end(), back.begin(), back.end());
+  return at::tensor(front);
+}
+
 // Places in `unlabelled`.
 std::vector<int64_t> pick(Rule rule, const Pool& pool, const Tensor& unlabelled,
                           const Tensor& labelled, int64_t count) {
@@ -62,7 +84,8 @@ std::vector<int64_t> pick(Rule rule, const Pool& pool, const Tensor& unlabelled,
     worth = uncertainty(rule, pool).index_select(0, unlabelled);
     if (rule == Rule::entropy_density) worth *= density(points);
   }
-  return without_duplicates(points, worth.argsort(/*stable=*/true, 0, /*descending=*/true), count);
+  const auto ranking = worth.argsort(/*stable=*/true, 0, /*descending=*/true);
+  return without_duplicates(points, spaced_out(ranking, pool, unlabelled), count);
 }
 
 }  // namespace

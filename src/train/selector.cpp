@@ -81,6 +81,11 @@ std::vector<Time> choose_starts(const Learner& learner, const model::Preset& pre
   select::Pool pool{at::full({std::ssize(starts)}, select::kUnlabelled, at::kLong)};
   for (const Time start : chosen)
     pool.labels[std::ranges::find(starts, start) - starts.begin()] = 0;
+  // Neighbouring starts share their weather, and so their spread: unspaced, a rule would spend the
+  // budget on a few active days. At an even spacing it would have no choice left.
+  constexpr double kShareOfEvenSpacing = 0.7;
+  pool.spacing =
+      std::max<int64_t>(1, kShareOfEvenSpacing * std::ssize(starts) / samples.epoch_size());
   if (rule != select::Rule::random) {
     assess(pool, learner, preset, device, starts,
            select::needs_uncertainty(rule)

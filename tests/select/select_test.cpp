@@ -110,6 +110,13 @@ TEST(Select, QuireLeavesTheLabelledClusterInARegression) {
   EXPECT_GE(picks(Rule::quire, pool, 1)[0], 10);
 }
 
+TEST(Select, NeighboursInTimeComeLast) {
+  Pool pool{
+      .labels = unlabelled(9), .embeddings = at::eye(9), .spread = at::arange(9.0F), .spacing = 3};
+  pool.labels[0] = 0;
+  EXPECT_THAT(picks(Rule::entropy, pool, 4), ElementsAre(8, 5, 7, 6));
+}
+
 class EveryRule : public ::testing::TestWithParam<std::pair<std::string, Rule>> {};
 
 TEST_P(EveryRule, TakesEachUnlabelledSampleOnceAndNoOther) {

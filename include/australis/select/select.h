@@ -23,6 +23,8 @@ struct Pool {
   at::Tensor embeddings;  ///< float32 (samples, width)
   at::Tensor probabilities;  ///< A classifier's: float32 (samples, classes).
   at::Tensor spread;         ///< A regression's, in their place: float32 (samples), not negative.
+  /// For samples in order of time: those fewer than this many places apart are near-duplicates too.
+  int64_t spacing = 1;
 };
 
 /// The `count` unlabelled samples that the rule values most, best first, or all if there are fewer.
