@@ -28,7 +28,6 @@ requirements:
     - libstdcxx
     - libtorch 2.13.* cpu_mkl*  # The newest that the tests have run on.
     - llvm-openmp
-    - onednn 3.* omp*
     - libhwy 1.4.*
     - libnetcdf 4.10.*
     - hdf5
