@@ -62,6 +62,25 @@ Series series(const Curve& curve, const score::Measure& measure) {
   return line;
 }
 
+// A model that has diverged must not flatten the others' lines. Returns whether it cut any short.
+bool cut_runaways(std::vector<Series>& lines, std::span<const Curve> curves) {
+  constexpr double kMostTimesSound = 10;
+  double sound = 0;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (curves[i].model->diverged_starts > 0) continue;
+    for (const double value : lines[i].y) sound = std::max(sound, std::abs(value));
+  }
+  bool cut = false;
+  for (auto& line : lines) {
+    for (double& value : line.y) {
+      if (sound == 0 || std::abs(value) <= kMostTimesSound * sound) continue;
+      value = NAN;
+      cut = true;
+    }
+  }
+  return cut;
+}
+
 }  // namespace
 
 std::string long_name(const score::Measure& measure) {
@@ -94,6 +113,7 @@ std::vector<Figure> lead_figures(std::span<const Curve> curves) {
     });
 
     Figure figure{.title = kind.title, .caption = kind.caption, .folded = !figures.empty()};
+    bool cut = false;
     for (const auto& measure : measures) {
       const auto units = units_of(measure.channel);
       LineChart chart{
@@ -103,10 +123,12 @@ std::vector<Figure> lead_figures(std::span<const Curve> curves) {
           .x_ticks = lead_ticks(region.leads),
           .from_zero = kind.from_zero};
       for (const auto& curve : curves) chart.series.push_back(series(curve, measure));
+      cut = cut_runaways(chart.series, curves) || cut;
       if (std::ranges::any_of(chart.series, [](const Series& line) { return !line.x.empty(); })) {
         figure.panels.push_back(to_svg(chart));
       }
     }
+    if (cut) figure.caption += " Values too large to draw beside the others are left out.";
     figures.push_back(std::move(figure));
   }
   return figures;

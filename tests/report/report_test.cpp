@@ -63,6 +63,18 @@ TEST(Scorecard, IsBlueWhereTheFirstModelWinsAndMarksChance) {
   EXPECT_EQ(count(surface(0.7, 3), "uncertain"), 5 * 2);
 }
 
+TEST(Scorecard, KeepsTheOtherLinesReadableBesideARunaway) {
+  auto scores = score_of(random_weather(9),
+                         {offset_source({.name = "a"}, 1e9), offset_source({.name = "b"}, 1)},
+                         {.period = times(1, 2), .steps = 2});
+  const Curve curves[]{{"a", &scores, scores.models.data()}, {"b", &scores, &scores.models[1]}};
+  EXPECT_THAT(lead_figures(curves).at(0).panels.at(0), HasSubstr("e+08<"));
+  scores.models[0].diverged_starts = 1;
+  const auto figure = lead_figures(curves).at(0);
+  EXPECT_THAT(figure.panels.at(0), Not(HasSubstr("e+08<")));
+  EXPECT_THAT(figure.caption, HasSubstr("too large"));
+}
+
 TEST(Scorecard, KeepsTextAsTextAndCaveatsWithEachFigure) {
   const TemporaryFolder folder;
   const score::Sources sources{
