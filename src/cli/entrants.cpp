@@ -94,7 +94,7 @@ Entrants::Entrants(const Config& config) : config_(config) {
                            : weights::fingerprint(model.parameters)};
       base.model.adapter.reset();
     } else if (tuned) {
-      model::attach_adapter(model, own->adapter);
+      attach_saved(model, own->adapter);
     }
 
     const auto checkpoint = describe_checkpoint(own->model, config.seed);
@@ -108,8 +108,8 @@ Entrants::Entrants(const Config& config) : config_(config) {
     weights_.emplace_back(entry.name + " adapter", own->adapter.string());
     weights_.emplace_back(entry.name + " adapter_sha256", hash);
     entrant.description += fmt::format("; adapter {}", hash.substr(0, kShownHash));
-    if (training_metrics_.empty())
-      training_metrics_ = fs::canonical(own->adapter).parent_path() / "metrics.csv";
+    if (const auto run = run_folder_of(own->adapter); training_metrics_.empty() && !run.empty())
+      training_metrics_ = run / "metrics.csv";
   }
 }
 

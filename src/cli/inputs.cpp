@@ -9,12 +9,27 @@
 
 #include "australis/core/memory.h"
 #include "australis/parallel/ranks.h"
+#include "australis/train/saved_run.h"
 #include "australis/weights/hash.h"
 #include "cli/boundary.h"
 
 namespace australis::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+bool is_unfinished(const fs::path& output_dir) {
+  try {
+    const auto run = train::find_saved_run(output_dir);
+    return run && !run->finished;
+  } catch (const Error& error) {  // An adapter is whole without its run's state.
+    spdlog::debug("{}", error.what());
+    return false;
+  }
+}
+
+}  // namespace
 
 download::HubFile published_file(const ModelConfig& model) {
   const auto& file = model::preset(model.preset).published;
@@ -58,6 +73,22 @@ model::Model load_base(const ModelConfig& model, uint64_t seed) {
   return base;
 }
 
+void attach_saved(model::Model& model, const fs::path& adapter) {
+  model::attach_adapter(model, adapter);
+  const auto run = run_folder_of(adapter);
+  if (run.empty() || !is_unfinished(run)) return;
+  spdlog::warn(
+      "Training in {} has not finished, so its adapter is the best so far, or that of the run "
+      "which "
+      "it replaces. If it has stopped, `australis train --resume` goes on.",
+      run.string());
+}
+
+fs::path run_folder_of(const fs::path& adapter) {
+  const auto real = fs::canonical(adapter);
+  return real.filename() == "adapter" ? real.parent_path() : fs::path();
+}
+
 model::Model load_tuned(const ModelConfig& model, uint64_t seed, const fs::path& adapter) {
   if (adapter == "none") return load_base(model, seed);
   if (!fs::exists(adapter)) {
@@ -67,7 +98,7 @@ model::Model load_tuned(const ModelConfig& model, uint64_t seed, const fs::path&
         adapter.string());
   }
   auto tuned = load_base(model, seed);
-  model::attach_adapter(tuned, adapter);
+  attach_saved(tuned, adapter);
   return tuned;
 }
 

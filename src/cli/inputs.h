@@ -23,6 +23,12 @@ bool needs_download(const ModelConfig& model);
 /// The weights that `model` names, with no adapter. Downloads the published ones if need be.
 model::Model load_base(const ModelConfig& model, uint64_t seed);
 
+/// As model::attach_adapter, with a warning if the run that writes to that folder is unfinished.
+void attach_saved(model::Model& model, const std::filesystem::path& adapter);
+
+/// The output folder that an adapter lies in. Empty for a renamed one, such as a copy kept there.
+std::filesystem::path run_folder_of(const std::filesystem::path& adapter);
+
 /// The base with the adapter in the folder, unless that is `none`. A missing adapter is an error.
 model::Model load_tuned(const ModelConfig& model, uint64_t seed,
                         const std::filesystem::path& adapter);

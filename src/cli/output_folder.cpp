@@ -18,9 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The temporary name of an atomic write holds the id of its process.
+// The temporary name of an atomic write, or of a NetCDF draft, holds the id of its process.
 bool is_abandoned(const fs::path& path) {
-  static const std::regex temporary(R"(\..+\.(\d+)-\d+\.part)");
+  static const std::regex temporary(R"(\..+\.(\d+)-\d+\.(part|draft))");
   const auto name = path.filename().string();
   std::smatch match;
   return name.starts_with('.') && std::regex_match(name, match, temporary) &&
@@ -31,7 +31,7 @@ bool is_abandoned(const fs::path& path) {
 void remove_abandoned_writes(const fs::path& folder) {
   std::error_code ignored;
   std::vector<fs::path> paths(fs::directory_iterator(folder, ignored), {});
-  for (const auto* inner : {"forecasts", "resolved", "sums"}) {
+  for (const auto* inner : {"forecasts", "latest", "resolved", "sums"}) {
     paths.insert(paths.end(), fs::recursive_directory_iterator(folder / inner, ignored), {});
   }
   for (const auto& path : paths) {

@@ -25,6 +25,25 @@ std::vector<Time> times_of(Time start, Hours step, int64_t first, int64_t count)
   return times;
 }
 
+// The starts that a period asks for, whether the data holds them or not. Data for a 12-hour step
+// may keep to some hours of the day, and is not taken to lack the others.
+int64_t count_starts(const Period& period, const SampleSpan& span, std::span<const Time> held) {
+  constexpr Hours kDay{24};
+  std::set<Time::duration> hours;
+  for (const Time time : held) hours.insert(time.time_since_epoch() % kDay);
+  auto [first, last] = period;
+  if (span.within_period) {
+    first += span.steps_before * span.step;
+    last -= span.steps_after * span.step;
+  }
+  int64_t count = 0;
+  for (Time start = std::chrono::floor<std::chrono::days>(first); start <= last;
+       start += kStartInterval) {
+    if (start >= first && hours.contains(start.time_since_epoch() % kDay)) ++count;
+  }
+  return count;
+}
+
 // One text a state, empty where it is complete. A field's sum is finite only if all its values are.
 std::vector<std::string> find_flaws(const at::Tensor& states, std::span<const Time> times,
                                     const Layout& layout) {
@@ -123,7 +142,6 @@ std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& 
   };
   std::vector<Time> starts;
   std::set<Time> needed;
-  int64_t beside_gaps = 0;
   for (const Time start : held) {
     if (!period.contains(start) || (start.time_since_epoch() % kStartInterval).count() != 0)
       continue;
@@ -134,8 +152,6 @@ std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& 
                             [&](Time time) { return std::ranges::binary_search(held, time); })) {
       starts.push_back(start);
       needed.insert(times.begin(), times.end());
-    } else {
-      ++beside_gaps;
     }
   }
   if (starts.empty()) {
@@ -148,9 +164,12 @@ std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& 
         span.steps_after * span.step.count(), span.within_period ? ", all within the period" : "",
         held.size(), held.empty() ? "" : ", from " + to_string(Period{held.front(), held.back()}));
   }
-  if (beside_gaps > 0) {
-    spdlog::warn("Skipping {} starts in {}: they need times that the data lacks.", beside_gaps,
-                 to_string(period));
+  if (const int64_t asked = count_starts(period, span, held); asked > std::ssize(starts)) {
+    spdlog::warn(
+        "Skipping {} of {} starts in {}: they need times that the data lacks. It holds {} times, "
+        "from {}.",
+        asked - std::ssize(starts), asked, to_string(period), held.size(),
+        to_string(Period{held.front(), held.back()}));
   }
 
   std::vector<Time> unread;

@@ -22,6 +22,7 @@ namespace {
 
 constexpr const char* kMetricsHeader =
     "step,epoch,loss,learning_rate,gradient_norm,samples,seconds,memory_gib,rollout_steps\n";
+constexpr const char* kValidationFile = "validation.csv";
 constexpr const char* kBest = "best/";
 constexpr double kNotFinite = std::numeric_limits<double>::max();  // JSON has no NaN.
 
@@ -57,7 +58,7 @@ class Run {
         device_(device),
         state_(state),
         metrics_(options.output_dir, "metrics.csv", state.metrics),
-        validations_(options.validation ? options.output_dir : "", "validation.csv",
+        validations_(options.validation ? options.output_dir : "", kValidationFile,
                      "step,epoch,loss\n"),
         seconds_before_(state.seconds) {
     for (const auto& validation : state.validations) log(validation);
@@ -76,6 +77,9 @@ class Run {
     std::optional<StopSignal> signal;
     if (options_.stop_on_signal) signal.emplace();
     if (state_.step == 0) save();
+    // An earlier run's table would pass for this one's.
+    if (!options_.validation && !options_.output_dir.empty())
+      std::filesystem::remove(options_.output_dir / kValidationFile);
     try {
       Progress progress("Training", samples_.total_steps(), "steps", state_.step);
       while (validation_is_due() || (state_.step < samples_.total_steps() && !has_stalled())) {

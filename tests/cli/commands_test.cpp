@@ -176,6 +176,38 @@ TEST_F(Commands, ForecastsFromOtherWeightsAreKept) {
   EXPECT_TRUE(read_forecast(*fs::directory_iterator(out_ / "earlier-forecasts")).equal(first));
 }
 
+TEST_F(Commands, AShortForecastKeepsTheLongOne) {
+  call(0, {"forecast", config_, "forecast.adapter=none"});
+  call(0, {"forecast", config_, "forecast.adapter=none", "forecast.steps=1"});
+  EXPECT_EQ(read_forecast(out_ / "forecasts").size(0), 1);
+  EXPECT_EQ(read_forecast(*fs::directory_iterator(out_ / "earlier-forecasts")).size(0), 2);
+}
+
+TEST_F(Commands, StartsBeyondTheDataAreCounted) {
+  call(0, {"train", config_});
+  EXPECT_THAT(stderr_, Not(HasSubstr("Skipping")));
+  call(0, {"train", config_, "--overwrite", "train.period=[2020-12-31, 2021-01-02]"});
+  EXPECT_THAT(stderr_, HasSubstr("Skipping 4 of 10 starts"));
+  call(0, {"forecast", config_, "forecast.period=[2021-01-04, 2021-01-06]"});
+  EXPECT_THAT(stderr_, HasSubstr("Skipping 8 of 12 starts"));
+}
+
+TEST_F(Commands, AReplacedRunDoesNotPassForTheNewOne) {
+  call(0, {"train", config_});
+  call(0, {"score", config_});
+  EXPECT_THAT(stderr_, Not(HasSubstr("has not finished")));
+  EXPECT_THAT(read_text(out_ / "scorecard.html"), HasSubstr("Training curve"));
+  fs::copy(out_ / "adapter", out_ / "kept");
+
+  call(1, {"train", config_, "--overwrite", "train.validation=null", "train.max_steps=20",
+           "train.learning_rate=1", "train.weight_decay=1e30"});
+  EXPECT_FALSE(fs::exists(out_ / "validation.csv"));
+  call(0, {"forecast", config_});
+  EXPECT_THAT(stderr_, HasSubstr("has not finished"));
+  call(0, {"score", config_, "forecast.adapter=" + (out_ / "kept").string()});
+  EXPECT_THAT(read_text(out_ / "scorecard.html"), Not(HasSubstr("Training curve")));
+}
+
 TEST_F(Commands, TheRecordRepeatsTheRun) {
   call(0, {"train", config_, "lora.rank=3", "seed=5"});
   const auto record = out_ / "resolved/train.yaml";
@@ -198,9 +230,11 @@ TEST_F(Commands, OneRunAtATimeInAFolder) {
 TEST_F(Commands, ClearWhatAKilledRunLeft) {
   const auto abandoned = out_ / "forecasts/.a.nc.99999999-0.part";
   const auto being_written = out_ / fmt::format(".merged.ckpt.{}-0.part", getpid());
-  for (const auto& path : {abandoned, being_written, out_ / ".notes.part"}) write_text(path, "");
+  const auto draft = out_ / "forecasts/.b.nc.99999999-0.draft";
+  for (const auto& path : {abandoned, draft, being_written, out_ / ".notes.part"})
+    write_text(path, "");
   const OutputFolder folder(out_);
-  EXPECT_FALSE(fs::exists(abandoned));
+  EXPECT_FALSE(fs::exists(abandoned) || fs::exists(draft));
   EXPECT_TRUE(fs::exists(being_written) && fs::exists(out_ / ".notes.part"));
 }
 

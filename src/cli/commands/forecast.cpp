@@ -15,11 +15,16 @@ namespace fs = std::filesystem;
 // The attribute that tells a rerun from another experiment.
 constexpr auto kExperiment = "experiment_id";
 
-std::string experiment_id(const data::Attributes& weights, const forecast::Frames& frames) {
+std::string experiment_id(const Config& config, const data::Attributes& attributes,
+                          const forecast::Frames& frames) {
   const auto& dataset = frames.dataset();
-  auto text =
-      weights.at("base_fingerprint") + to_string(dataset.grid()) + frames.boundary().description();
-  if (weights.contains("adapter_sha256")) text += weights.at("adapter_sha256");
+  auto text = fmt::format("{} {} {} {} {} {}", attributes.at("base_fingerprint"),
+                          config.model.wrap_longitude, config.forecast.steps, config.source,
+                          to_string(dataset.grid()), frames.boundary().description());
+  // The second keeps a morning's own forecast from a later hindcast of that day.
+  for (const auto* name : {"adapter_sha256", "initial_state"}) {
+    if (attributes.contains(name)) text += attributes.at(name);
+  }
   for (const auto& channel : dataset.layout().channels()) text += to_string(channel);
   return weights::sha256(text).substr(0, 12);
 }
@@ -34,7 +39,7 @@ std::string experiment_of(const fs::path& file) {
   return weights::sha256_of_file(file).substr(0, 12);
 }
 
-// A rerun replaces its own files. Those from other weights, cells, fields or boundaries are kept.
+// A rerun replaces its own files, and keeps those of other experiments.
 void set_aside_other_experiments(const forecast::ForecastOptions& options,
                                  const data::Dataset& dataset) {
   std::map<fs::path, int64_t> moved;
@@ -80,7 +85,7 @@ void run_forecast(const Config& config, const OutputFolder& folder) {
   for (const auto* path : {"checkpoint", "adapter"}) {
     options.attributes[path] = fs::path(options.attributes[path]).filename();
   }
-  options.attributes[kExperiment] = experiment_id(options.attributes, *frames);
+  options.attributes[kExperiment] = experiment_id(config, options.attributes, *frames);
   forecast::Forecaster forecaster(model, frames, compute);
   if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
   parallel::barrier();
