@@ -11,18 +11,20 @@ files '\.py$' | xargs -r ruff check
 files '\.py$' | xargs -r ruff format --check
 files '^tools/.*\.py$' | xargs -r mypy
 
-# A file that this build leaves out, such as an absent back end's, has no compile command.
+# For a file that this build leaves out, such as a fuzzer, clang-tidy borrows a neighbour's flags.
+needs_cuda='^src/(ops/cuda/.*|parallel/nccl)\.cpp$'
+has_cuda=$(grep -cF ops/cuda/graph.cpp build/compile_commands.json || true)
 files '\.cpp$' | while read -r file; do
-  if grep -qF "$PWD/$file\"" build/compile_commands.json; then echo "$file"; fi
-done | xargs -r -P "$(nproc)" -n 1 clang-tidy -p build --quiet
+  if ((has_cuda)) || [[ ! $file =~ $needs_cuda ]]; then echo "$file"; fi
+done | xargs -r -P "$(nproc)" -n 1 clang-tidy -p build --quiet --extra-arg=-I"$PWD/src"
 
 # Without a GPU the CUDA back end cannot run, but wherever nvcc is it can be compiled and linted.
-if nvcc=$(command -v nvcc) && ! grep -qF "ops/cuda/graph.cpp" build/compile_commands.json; then
+if nvcc=$(command -v nvcc) && ((!has_cuda)); then
   for architecture in 75 90; do
     files '\.cu$' | xargs -r -P "$(nproc)" -n 1 "$nvcc" -std=c++20 -Isrc -arch=sm_$architecture \
       --Werror all-warnings --cubin -o /dev/null
   done
-  files '^src/ops/cuda/.*\.cpp$' | xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
+  files "$needs_cuda" | xargs -r -P "$(nproc)" -I{} clang-tidy --quiet {} -- \
     -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Iinclude -Isrc \
     -isystem "$CONDA_PREFIX/include" -isystem "$(dirname "$nvcc")/../include" \
     -DC10_CUDA_NO_CMAKE_CONFIGURE_FILE

@@ -16,7 +16,8 @@ using testing::times;
 
 const Layout kLayout{.surface = {"2t", "msl"}, .upper_air = {"t", "q"}, .levels = {500, 850}};
 
-auto frames_of(int64_t count, forecast::Boundary boundary = {}, const Layout& layout = kLayout) {
+auto frames_of(int64_t count, const forecast::Boundary& boundary = {},
+               const Layout& layout = kLayout) {
   return std::make_shared<forecast::Frames>(testing::simulated(12, 16, count, layout), 1 << 20,
                                             boundary);
 }

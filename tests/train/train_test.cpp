@@ -178,6 +178,7 @@ TEST_F(FullSizeOnGpu, LossCurvesFollowFp32WithinFourGibibytes) {
   for (const auto& compute : testing::computes({"fp32", "bf16", "fp16"})) {
     Learner learner(model, frames, compute, options);
     std::vector<double> losses;
+    losses.reserve(samples.total_steps());
     for (int64_t step = 0; step < samples.total_steps(); ++step) {
       losses.push_back(
           learner.update(samples.batch(step), samples.batch(step + 1), 1e-3, step + 1).loss);

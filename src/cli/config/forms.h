@@ -54,7 +54,7 @@ Form<Box> region();
 
 /// A word for each value of an enumeration.
 template <typename T>
-Form<T> choice(std::vector<std::pair<std::string, T>> choices) {
+Form<T> choice(const std::vector<std::pair<std::string, T>>& choices) {
   using Choice = std::pair<std::string, T>;
   std::vector<std::string> words;
   words.reserve(choices.size());

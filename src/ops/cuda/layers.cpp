@@ -1,4 +1,6 @@
 // Linear layers, their adapters, and the MLP.
+#include <ATen/core/grad_mode.h>
+
 #include "ops/cuda/cuda_kernels.h"
 #include "ops/cuda/product.h"
 

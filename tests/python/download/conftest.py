@@ -2,6 +2,7 @@ import os
 
 import pandas as pd
 import pytest
+
 from commands.program import australis
 
 from .services import Cds, Files, OpenData, weatherbench_files

@@ -1,6 +1,7 @@
 import re
 
 import xarray as xr
+
 from commands.program import australis, read_rows
 
 from .checks import WITH_RAIN, assert_holds, times
