@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <ATen/ATen.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "australis/score/score.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
