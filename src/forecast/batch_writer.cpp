@@ -21,11 +21,7 @@ void BatchWriter::open(std::vector<File> files) {
 }
 
 void BatchWriter::append(const at::Tensor& states) {
-  // Pinned memory is reused, and a GPU fills it several times faster than fresh pages.
-  held_.push_back(
-      states.is_cpu()
-          ? states
-          : at::empty(states.sizes(), at::TensorOptions().pinned_memory(true)).copy_(states));
+  held_.push_back(states.cpu());
   const bool last = --steps_left_ == 0;
   if (!last && static_cast<int64_t>(held_.size() * states.nbytes()) < kHeldBytes) return;
   wait();
