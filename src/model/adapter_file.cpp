@@ -7,6 +7,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/files.h"
+#include "australis/model/adapter_record.h"
 #include "model/parameters.h"
 
 namespace australis::model {
@@ -50,32 +51,6 @@ AddedVariables added_from(const json& record) {
   for (const auto& [name, entry] : record.items())
     added[name] = {{entry.at("location"), entry.at("scale")}, entry.at("log_unit")};
   return added;
-}
-
-json to_record(const Adapter& adapter) {
-  const auto& made = adapter.provenance;
-  auto periods = json::array();
-  for (const auto& period : made.training_periods) {
-    periods.push_back(json::array({to_string(period.first), to_string(period.last)}));
-  }
-  return {{"format_version", kAdapterFormatVersion},
-          {"preset", made.preset},
-          {"base_fingerprint", made.base_fingerprint},
-          {"region",
-           {{"north", made.region.north},
-            {"south", made.region.south},
-            {"west", made.region.west},
-            {"east", made.region.east}}},
-          {"surface", made.layout.surface},
-          {"upper_air", made.layout.upper_air},
-          {"statics", made.layout.statics},
-          {"levels", made.layout.levels},
-          {"boundary_width", made.boundary_width},
-          {"wrap_longitude", made.wrap_longitude},
-          {"training_periods", periods},
-          {"training_data", made.training_data},
-          {"climate", to_record(made.climate)},
-          {"added_variables", to_record(adapter.added_variables)}};
 }
 
 Provenance from_record(const json& record) {
@@ -139,6 +114,32 @@ void sort_tensors(const weights::Tensors& stored, Adapter& adapter, const fs::pa
 
 }  // namespace
 
+json record_of(const Adapter& adapter) {
+  const auto& made = adapter.provenance;
+  auto periods = json::array();
+  for (const auto& period : made.training_periods) {
+    periods.push_back(json::array({to_string(period.first), to_string(period.last)}));
+  }
+  return {{"format_version", kAdapterFormatVersion},
+          {"preset", made.preset},
+          {"base_fingerprint", made.base_fingerprint},
+          {"region",
+           {{"north", made.region.north},
+            {"south", made.region.south},
+            {"west", made.region.west},
+            {"east", made.region.east}}},
+          {"surface", made.layout.surface},
+          {"upper_air", made.layout.upper_air},
+          {"statics", made.layout.statics},
+          {"levels", made.layout.levels},
+          {"boundary_width", made.boundary_width},
+          {"wrap_longitude", made.wrap_longitude},
+          {"training_periods", periods},
+          {"training_data", made.training_data},
+          {"climate", to_record(made.climate)},
+          {"added_variables", to_record(adapter.added_variables)}};
+}
+
 weights::Tensors Adapter::named_tensors() const {
   auto named = replacements;
   for (const auto& [name, layer] : layers) {
@@ -152,7 +153,7 @@ void save_adapter(const fs::path& folder, const Adapter& adapter) {
   weights::TensorFile file{.metadata = {{"format", "pt"}}};
   // A file name in the free text need not be UTF-8.
   file.metadata["australis"] =
-      to_record(adapter).dump(-1, ' ', false, json::error_handler_t::replace);
+      record_of(adapter).dump(-1, ' ', false, json::error_handler_t::replace);
   for (const auto& [name, tensor] : adapter.named_tensors())
     file.tensors[kPrefix + name] = tensor.detach().cpu();
   const auto write = [&](const fs::path& into) {

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "australis/data/describe.h"
+#include "australis/model/adapter_record.h"
 #include "australis/model/model.h"
 #include "australis/weights/hash.h"
 #include "cli/command.h"
@@ -20,29 +21,18 @@ int64_t count_values(const auto& tensors) {
 
 Json describe_adapter(const fs::path& folder) {
   const auto adapter = model::load_adapter(folder);
-  const auto& made = adapter.provenance;
-  auto periods = Json::array();
-  for (const auto& period : made.training_periods) periods.push_back(to_string(period));
-  return {{"kind", "adapter"},
-          {"rank", adapter.rank},
-          {"alpha", adapter.alpha},
-          {"low_rank_layers", adapter.layers.size()},
-          {"fully_trained_tensors", adapter.replacements.size()},
-          {"parameters", count_values(adapter.tensors())},
-          {"preset", made.preset},
-          {"base_fingerprint", made.base_fingerprint},
-          {"region",
-           {{"north", made.region.north},
-            {"south", made.region.south},
-            {"west", made.region.west},
-            {"east", made.region.east}}},
-          {"surface", made.layout.surface},
-          {"upper_air", made.layout.upper_air},
-          {"levels", made.layout.levels},
-          {"boundary_width", made.boundary_width},
-          {"wrap_longitude", made.wrap_longitude},
-          {"training_periods", periods},
-          {"training_data", made.training_data}};
+  Json description{{"kind", "adapter"},
+                   {"rank", adapter.rank},
+                   {"alpha", adapter.alpha},
+                   {"low_rank_layers", adapter.layers.size()},
+                   {"fully_trained_tensors", adapter.replacements.size()},
+                   {"parameters", count_values(adapter.tensors())}};
+  description.update(Json(model::record_of(adapter)));
+  description.erase("climate");  // Three figures a field, which would bury the rest.
+  for (auto& ends : description["training_periods"]) {
+    ends = fmt::format("{} to {}", ends[0].get<std::string>(), ends[1].get<std::string>());
+  }
+  return description;
 }
 
 Json describe_checkpoint(const fs::path& file) {
