@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <regex>
 
 #include "australis/core/files.h"
 #include "australis/parallel/ranks.h"
@@ -17,15 +16,6 @@ namespace australis::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The temporary name of an atomic write, or of a NetCDF draft, holds the id of its process.
-bool is_abandoned(const fs::path& path) {
-  static const std::regex temporary(R"(\..+\.(\d+)-\d+\.(part|draft))");
-  const auto name = path.filename().string();
-  std::smatch match;
-  return name.starts_with('.') && std::regex_match(name, match, temporary) &&
-         !fs::exists("/proc/" + match.str(1));
-}
 
 // Only where runs write, since the rest of the folder may hold the user's data or other runs.
 void remove_abandoned_writes(const fs::path& folder) {

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 #include "australis/core/error.h"
@@ -39,16 +40,29 @@ void exchange_folders(const fs::path& temporary, const fs::path& path) {
 
 }  // namespace
 
-void write_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+fs::path temporary_beside(const fs::path& path) {
   static std::atomic<int> serial = 0;
   const auto target = fs::weakly_canonical(fs::absolute(path));
   std::error_code error;
   fs::create_directories(target.parent_path(), error);
   if (error)
     fail("Cannot create the folder {}: {}.", target.parent_path().string(), error.message());
-  const auto temporary =
-      target.parent_path() /
-      fmt::format(".{}.{}-{}.part", target.filename().string(), getpid(), serial++);
+  return target.parent_path() /
+         fmt::format(".{}.{}-{}.part", target.filename().string(), getpid(), serial++);
+}
+
+bool is_abandoned(const fs::path& path) {
+  static const std::regex temporary(R"(\..+\.(\d+)-\d+\.part)");
+  const auto name = path.filename().string();
+  std::smatch match;
+  return name.starts_with('.') && std::regex_match(name, match, temporary) &&
+         !fs::exists("/proc/" + match.str(1));
+}
+
+void write_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  const auto target = fs::weakly_canonical(fs::absolute(path));
+  const auto temporary = temporary_beside(target);
+  std::error_code error;
   try {
     write(temporary);
     const bool folder = fs::is_directory(temporary);

@@ -22,13 +22,9 @@ std::pair<int64_t, int64_t> size_and_age(const std::filesystem::path& path,
 
 }  // namespace
 
-LocalFile::LocalFile(const std::filesystem::path& path, std::string label, Life life)
-    : path_(std::filesystem::absolute(path)), label_(std::move(label)), life_(life) {
+LocalFile::LocalFile(const std::filesystem::path& path, std::string label)
+    : path_(std::filesystem::absolute(path)), label_(std::move(label)) {
   std::tie(size_, modified_) = size_and_age(path_, label_);
-}
-
-LocalFile::~LocalFile() {
-  if (life_ == Life::temporary) unlink(path_.c_str());
 }
 
 void LocalFile::require_unchanged() const {

@@ -11,11 +11,7 @@ namespace australis::data {
 /// it has changed since this object was made, as its offsets would then be wrong.
 class LocalFile {
  public:
-  /// A temporary file is deleted with the object.
-  enum class Life { kept, temporary };
-
-  LocalFile(const std::filesystem::path& path, std::string label, Life life = Life::kept);
-  ~LocalFile();
+  LocalFile(const std::filesystem::path& path, std::string label);
   LocalFile(const LocalFile&) = delete;
   LocalFile& operator=(const LocalFile&) = delete;
 
@@ -44,7 +40,6 @@ class LocalFile {
  private:
   std::filesystem::path path_;
   std::string label_;
-  Life life_;
   int64_t size_ = 0;
   int64_t modified_ = 0;
 };

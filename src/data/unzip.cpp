@@ -1,12 +1,10 @@
-#include <unistd.h>
 #include <zip.h>
 
-#include <cerrno>
-#include <cstring>
 #include <fstream>
 
 #include "australis/core/error.h"
 #include "data/formats.h"
+#include "data/scratch.h"
 
 namespace australis::data {
 namespace {
@@ -24,31 +22,23 @@ std::shared_ptr<const LocalFile> extract(zip_t* zip, const zip_stat_t& member,
       zip_fopen_index(zip, member.index, 0), zip_fclose);
   if (!source) fail("Cannot unpack {}: {}.", label, zip_strerror(zip));
   // The member's own name is never used as a path.
-  auto path = (fs::temp_directory_path() / "australis-unzipped-XXXXXX").string();
-  const int descriptor = mkstemp(path.data());
-  if (descriptor < 0) fail("Cannot unpack {} to {}: {}.", label, path, std::strerror(errno));
-  close(descriptor);
-  try {
-    std::ofstream target(path, std::ios::binary);
-    std::vector<char> buffer(1 << 20);
-    uint64_t total = 0;
-    while (const auto count = zip_fread(source.get(), buffer.data(), buffer.size())) {
-      if (count < 0)
-        fail("Cannot unpack {}: {}. Fetch it again.", label, zip_file_strerror(source.get()));
-      total += count;
-      if (total > member.size)
-        fail("{} holds more than the {} bytes declared.", label, member.size);
-      target.write(buffer.data(), count);
-    }
-    target.close();
-    if (!target)
-      fail("Cannot unpack {} to {}. Unzip it yourself, or set TMPDIR to a disk with room.", label,
-           path);
-    return std::make_shared<LocalFile>(path, label, LocalFile::Life::temporary);
-  } catch (...) {
-    unlink(path.c_str());
-    throw;
+  const auto path = scratch_file();
+  std::ofstream target(*path, std::ios::binary);
+  std::vector<char> buffer(1 << 20);
+  uint64_t total = 0;
+  while (const auto count = zip_fread(source.get(), buffer.data(), buffer.size())) {
+    if (count < 0)
+      fail("Cannot unpack {}: {}. Fetch it again.", label, zip_file_strerror(source.get()));
+    total += count;
+    if (total > member.size) fail("{} holds more than the {} bytes declared.", label, member.size);
+    target.write(buffer.data(), count);
   }
+  target.close();
+  if (!target) {
+    fail("Cannot unpack {} to {}. Unzip it yourself, or set TMPDIR to a disk with room.", label,
+         path->string());
+  }
+  return {new LocalFile(*path, label), [path](const LocalFile* file) { delete file; }};
 }
 
 }  // namespace

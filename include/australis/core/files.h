@@ -7,7 +7,12 @@
 
 namespace australis {
 
-/// Calls `write` with a hidden temporary name beside `path`, then flushes that file or folder to
+/// A hidden name beside `path`, whose folder is created, that no other write has.
+std::filesystem::path temporary_beside(const std::filesystem::path& path);
+/// Whether that is such a name, from a process that has ended.
+bool is_abandoned(const std::filesystem::path& path);
+
+/// Calls `write` with a temporary name beside `path`, then flushes that file or folder to
 /// disk and moves it into place. Whatever happens, `path` is either as before or complete.
 void write_atomically(const std::filesystem::path& path,
                       const std::function<void(const std::filesystem::path&)>& write);

@@ -83,6 +83,14 @@ download::Source source_named(std::string_view name) {
                                         : weatherbench2_hres;
 }
 
+Plan holding(const fs::path& folder, const char* key, Plan plan) {
+  plan.run = [folder, key, run = plan.run] {
+    const OutputFolder lock(folder, key);
+    run();
+  };
+  return plan;
+}
+
 void add_analyses(std::vector<Plan>& plans, const Config& config, std::vector<Period> periods) {
   if (periods.empty()) return;
   const auto folder = data_folder(config);
@@ -91,11 +99,7 @@ void add_analyses(std::vector<Plan>& plans, const Config& config, std::vector<Pe
                                        .selection = region_selection(config),
                                        .periods = std::move(periods),
                                        .services = download::Services::from_environment()});
-  plan.run = [folder, run = plan.run] {
-    const OutputFolder lock(folder, "data.files");
-    run();
-  };
-  plans.push_back(std::move(plan));
+  plans.push_back(holding(folder, "data.files", std::move(plan)));
 }
 
 void add_regions(std::vector<Plan>& plans, const Config& config) {
@@ -139,7 +143,8 @@ std::vector<Plan> make_plans(const Config& config) {
     add_regions(plans, config);
   }
   if (!config.hres_forecasts.empty() && !config.latest) {
-    plans.push_back(plan_hres_forecasts(config));
+    plans.push_back(
+        holding(config.hres_forecasts, "data.hres_forecasts", plan_hres_forecasts(config)));
   }
   return plans;
 }

@@ -3,9 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
 #include <netcdf.h>
-#include <unistd.h>
 
-#include <atomic>
 #include <cmath>
 
 #include "australis/core/error.h"
@@ -58,16 +56,7 @@ NetcdfWriter::Draft::~Draft() {
 }
 
 NetcdfWriter::NetcdfWriter(fs::path path, FileContents contents)
-    : path_(std::move(path)), contents_(std::move(contents)) {
-  static std::atomic<int> serial = 0;
-  const auto target = fs::weakly_canonical(fs::absolute(path_));
-  std::error_code error;
-  fs::create_directories(target.parent_path(), error);
-  if (error)
-    fail("Cannot create the folder {}: {}.", target.parent_path().string(), error.message());
-  draft_.path = target.parent_path() /
-                fmt::format(".{}.{}-{}.draft", target.filename().string(), getpid(), serial++);
-
+    : path_(std::move(path)), contents_(std::move(contents)), draft_{temporary_beside(path_)} {
   const auto lock = lock_netcdf();
   lay_out();
   if (contents_.times.empty()) return;
