@@ -16,11 +16,12 @@ constexpr const char* kInputsAttribute = "inputs_digest";
 
 data::Attributes describe(const Forecaster& forecaster, data::Attributes attributes) {
   const auto& model = forecaster.model();
-  attributes.emplace("model", fmt::format("Aurora {}, {}", model.preset.name,
-                                          model.adapter ? "fine-tuned" : "without an adapter"));
+  attributes.emplace("model",
+                     fmt::format("Aurora {}, {}", model.preset.name,
+                                 model.tuning() != nullptr ? "fine-tuned" : "without an adapter"));
   attributes.emplace("boundary", forecaster.frames().boundary().description());
-  if (!model.adapter) return attributes;
-  const auto& made = model.adapter->provenance;
+  if (model.tuning() == nullptr) return attributes;
+  const auto& made = *model.tuning();
   std::vector<std::string> periods;
   periods.reserve(made.training_periods.size());
   for (const auto& period : made.training_periods) periods.push_back(to_string(period));
@@ -121,6 +122,7 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
   const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
 
   Job job(forecaster, options);
+  if (options.before_writing) options.before_writing();
   std::vector<BatchWriter::File> waiting;
   int64_t finished = 0;
   Progress progress("Forecasting", std::ssize(starts) * options.steps, "steps");

@@ -32,18 +32,24 @@ Tensor positions_in(const Layout& all, const Layout& some, at::Device device) {
 }  // namespace
 
 void require_fit(const model::Model& model, const Frames& frames) {
-  if (!model.adapter) return;
+  const auto* made = model.tuning();
+  if (made == nullptr) return;
   model::layout_for(model, frames.dataset().layout());
-  const int64_t trained = model.adapter->provenance.boundary_width;
+  const auto* what = model.adapter ? "adapter" : "checkpoint";
+  if (!model.adapter && made->wrap_longitude != model.wrap_longitude) {
+    fail<ConfigError>("The checkpoint was trained with model.wrap_longitude: {}. Set it so.",
+                      made->wrap_longitude);
+  }
+  const int64_t trained = made->boundary_width;
   const int64_t given = frames.boundary().width;
   if (trained > 0 && given == 0) {
     fail<ConfigError>(
-        "The adapter was trained with boundaries, and cannot run without them. Set boundary.width: "
+        "The {} was trained with boundaries, and cannot run without them. Set boundary.width: "
         "{}, and boundary.driver to `analysis` or to global forecast files.",
-        trained);
+        what, trained);
   }
   if (trained > 0 && trained != given)
-    spdlog::warn("The adapter was trained with boundary.width: {}, not {}.", trained, given);
+    spdlog::warn("The {} was trained with boundary.width: {}, not {}.", what, trained, given);
 }
 
 struct Forecaster::State {
@@ -154,14 +160,12 @@ std::optional<std::string> Forecaster::find_divergence(const Tensor& states,
   // A forecast that has left the climate does not come back, so one look a day serves.
   const bool due = number == steps || lead % Hours(24) == Hours(0);
   const auto region = frames().region();
-  const auto& adapter = model().adapter;
-  if (!due || !adapter || adapter->provenance.region != grid.crop(region).box())
-    return std::nullopt;
+  const auto* made = model().tuning();
+  if (!due || made == nullptr || made->region != grid.crop(region).box()) return std::nullopt;
   const auto initial = [&] {
     return region.of(state_->taken(frames().sequences(starts, step(), 0, 1, device())[0]));
   };
-  return find_outside_climate(region.of(states), layout(), adapter->provenance.climate, initial,
-                              starts, lead);
+  return find_outside_climate(region.of(states), layout(), made->climate, initial, starts, lead);
 }
 
 }  // namespace australis::forecast

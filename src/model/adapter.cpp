@@ -149,6 +149,8 @@ Adapter new_adapter(const Model& model, const LoraOptions& options, uint64_t see
         options.alpha / static_cast<double>(options.rank)};
   }
   adapter.provenance.wrap_longitude = model.wrap_longitude;
+  if (model.merged && options.start_from.empty())
+    adapter.provenance.training_periods = model.merged->training_periods;
   return adapter;
 }
 

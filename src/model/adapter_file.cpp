@@ -19,6 +19,7 @@ using nlohmann::json;
 const std::string kPrefix = "base_model.model.";
 const std::string kSuffixA = ".lora_A.weight";
 const std::string kSuffixB = ".lora_B.weight";
+constexpr const char* kRecordKey = "australis";
 constexpr const char* kConfigFile = "adapter_config.json";
 constexpr const char* kTensorFile = "adapter_model.safetensors";
 
@@ -140,6 +141,27 @@ json record_of(const Adapter& adapter) {
           {"added_variables", to_record(adapter.added_variables)}};
 }
 
+std::map<std::string, std::string> metadata_of(const Adapter& adapter) {
+  // A file name in the free text need not be UTF-8.
+  return {{"format", "pt"},
+          {kRecordKey, record_of(adapter).dump(-1, ' ', false, json::error_handler_t::replace)}};
+}
+
+std::optional<Adapter> recorded_in(const weights::TensorFile& file, const fs::path& path) {
+  if (!file.metadata.contains(kRecordKey)) return std::nullopt;
+  try {
+    const auto record = json::parse(file.metadata.at(kRecordKey));
+    if (const int version = record.at("format_version"); version > kAdapterFormatVersion) {
+      fail("{} has format version {}, but this program reads up to {}. Upgrade Australis.",
+           path.string(), version, kAdapterFormatVersion);
+    }
+    return Adapter{.added_variables = added_from(record.value("added_variables", json::object())),
+                   .provenance = from_record(record)};
+  } catch (const json::exception& error) {
+    fail("{} is damaged: {}. Copy it again.", path.string(), error.what());
+  }
+}
+
 weights::Tensors Adapter::named_tensors() const {
   auto named = replacements;
   for (const auto& [name, layer] : layers) {
@@ -150,10 +172,7 @@ weights::Tensors Adapter::named_tensors() const {
 }
 
 void save_adapter(const fs::path& folder, const Adapter& adapter) {
-  weights::TensorFile file{.metadata = {{"format", "pt"}}};
-  // A file name in the free text need not be UTF-8.
-  file.metadata["australis"] =
-      record_of(adapter).dump(-1, ' ', false, json::error_handler_t::replace);
+  weights::TensorFile file{.metadata = metadata_of(adapter)};
   for (const auto& [name, tensor] : adapter.named_tensors())
     file.tensors[kPrefix + name] = tensor.detach().cpu();
   const auto write = [&](const fs::path& into) {
@@ -176,33 +195,24 @@ Adapter load_adapter(const fs::path& folder) {
         kConfigFile, kTensorFile, folder.string());
   }
   const auto file = weights::read_tensors(folder / kTensorFile);
-  if (!file.metadata.contains("australis")) {
+  auto adapter = recorded_in(file, folder);
+  if (!adapter) {
     fail(
         "The adapter {} does not record the base that it was trained on, so it was not written by "
         "Australis. "
         "Merge it into a checkpoint with the tool that made it, and give that as model.checkpoint.",
         folder.string());
   }
-  Adapter adapter;
   try {
-    const auto record = json::parse(file.metadata.at("australis"));
-    if (const int version = record.at("format_version"); version > kAdapterFormatVersion) {
-      fail(
-          "The adapter {} has format version {}, but this program reads up to {}. Upgrade "
-          "Australis.",
-          folder.string(), version, kAdapterFormatVersion);
-    }
     const auto config = json::parse(read_text(folder / kConfigFile));
-    adapter = {.rank = config.at("r"),
-               .alpha = config.at("lora_alpha"),
-               .added_variables = added_from(record.value("added_variables", json::object())),
-               .provenance = from_record(record)};
+    adapter->rank = config.at("r");
+    adapter->alpha = config.at("lora_alpha");
   } catch (const json::exception& error) {
     fail("The adapter {} is damaged: {}. Copy both its files again.", folder.string(),
          error.what());
   }
-  sort_tensors(file.tensors, adapter, folder);
-  return adapter;
+  sort_tensors(file.tensors, *adapter, folder);
+  return *adapter;
 }
 
 }  // namespace australis::model

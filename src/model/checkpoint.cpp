@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include "australis/core/error.h"
+#include "australis/model/adapter_record.h"
 #include "model/parameters.h"
 
 namespace australis::model {
@@ -74,13 +75,27 @@ std::string advice(const Tensors& tensors) {
 }  // namespace
 
 Model load_model(const Preset& preset, const std::filesystem::path& checkpoint) {
-  auto tensors = in_new_layout(weights::read_tensors(checkpoint).tensors);
+  const auto file = weights::read_tensors(checkpoint);
+  auto tensors = in_new_layout(file.tensors);
   if (const auto mismatch = find_mismatch(tensors, preset)) {
     fail("{} is not a checkpoint of the preset '{}': {}. {}", checkpoint.string(), preset.name,
          *mismatch, advice(tensors));
   }
   for (auto& [name, tensor] : tensors) tensor = tensor.to(at::kFloat).contiguous();
-  return {.preset = preset, .parameters = std::move(tensors)};
+  Model model{.preset = preset, .parameters = std::move(tensors)};
+  if (const auto adapter = recorded_in(file, checkpoint)) model.merged = adapter->provenance;
+  return model;
+}
+
+void save_merged(const std::filesystem::path& path, const Model& model) {
+  weights::TensorFile file{merged_parameters(model), {{"format", "pt"}}};
+  if (const auto* made = model.tuning())
+    file.metadata = metadata_of(model.adapter.value_or(Adapter{.provenance = *made}));
+  if (path.extension() == ".safetensors") {
+    weights::write_safetensors(path, file);
+  } else {
+    weights::write_torch_archive(path, file.tensors, file.metadata);
+  }
 }
 
 }  // namespace australis::model

@@ -16,8 +16,8 @@ namespace {
 std::string describe(const model::Model& model, const ModelOptions& options) {
   std::vector parts{"Preset " + model.preset.name};
   if (!options.description.empty()) parts.push_back(options.description);
-  if (model.adapter) {
-    const auto& made = model.adapter->provenance;
+  if (model.tuning() != nullptr) {
+    const auto& made = *model.tuning();
     std::vector<std::string> periods;
     periods.reserve(made.training_periods.size());
     for (const auto& period : made.training_periods) periods.push_back(to_string(period));
@@ -49,7 +49,7 @@ class ModelSource : public Source {
     facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
     facts_.batch_size = forecaster_.batch_size();
-    if (model.adapter) facts_.training_periods = model.adapter->provenance.training_periods;
+    if (const auto* made = model.tuning()) facts_.training_periods = made->training_periods;
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {

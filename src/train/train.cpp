@@ -283,6 +283,7 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
   auto state = std::exchange(saved, std::nullopt).value_or(RunState{.metrics = kMetricsHeader});
   state.settings = std::move(settings);
   state.choices = choices_of(chosen, learner.plan());
+  if (options.before_writing) options.before_writing();
   auto own_options = options;
   if (!parallel::is_first()) own_options.output_dir.clear();
   parallel::barrier();  // Every rank has read the state before the first writes it.

@@ -7,9 +7,12 @@
 
 namespace australis::weights {
 
+/// Where a torch archive holds our metadata, an entry a key. `torch.load` does not look there.
+inline constexpr std::string_view kMetadataFolder = "metadata/";
+
 /// These throw Error for any input that they cannot read.
 TensorFile parse_safetensors(const Bytes& bytes);
-Tensors parse_torch_archive(const Bytes& bytes);
+TensorFile parse_torch_archive(const Bytes& bytes);
 Tensors parse_static_pickle(const Bytes& bytes);
 
 /// What each format calls a type of number.

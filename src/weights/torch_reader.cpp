@@ -47,6 +47,15 @@ class Archive {
     return found->second;
   }
 
+  std::map<std::string, std::string> metadata() const {
+    std::map<std::string, std::string> found;
+    for (const auto& [name, text] : entries_) {
+      if (name.starts_with(kMetadataFolder))
+        found.emplace(name.substr(kMetadataFolder.size()), text);
+    }
+    return found;
+  }
+
   // The call is _rebuild_tensor_v2(("storage", type, key, ...), offset, shape, strides, ...).
   at::Tensor rebuild(std::string_view name, const PickleNode& call) {
     const auto values = storage(call[0][2].text, call[0][1].text);
@@ -83,7 +92,7 @@ class Archive {
 
 }  // namespace
 
-Tensors parse_torch_archive(const Bytes& bytes) {
+TensorFile parse_torch_archive(const Bytes& bytes) {
   Archive archive(bytes);
   const Pickle pickle(archive.entry("data.pkl"), allowed_globals());
   const auto& entries = state_dict(pickle);
@@ -97,7 +106,7 @@ Tensors parse_torch_archive(const Bytes& bytes) {
         archive.rebuild(name, value.text == "_rebuild_parameter" ? value[0] : value);
   }
   if (tensors.empty()) fail("expected a state_dict, but found a dictionary without tensors.");
-  return tensors;
+  return {std::move(tensors), archive.metadata()};
 }
 
 }  // namespace australis::weights

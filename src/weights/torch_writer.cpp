@@ -71,7 +71,8 @@ class PickleWriter {
 
 }  // namespace
 
-void write_torch_archive(const std::filesystem::path& path, const Tensors& tensors) {
+void write_torch_archive(const std::filesystem::path& path, const Tensors& tensors,
+                         const std::map<std::string, std::string>& metadata) {
   const auto pickle = PickleWriter().dictionary(tensors);
   write_atomically(path, [&](const std::filesystem::path& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
@@ -86,6 +87,8 @@ void write_torch_archive(const std::filesystem::path& path, const Tensors& tenso
       const auto values = tensor.cpu().contiguous();
       archive.writeRecord(fmt::format("data/{}", key++), values.const_data_ptr(), values.nbytes());
     }
+    for (const auto& [name, text] : metadata)
+      archive.writeRecord(std::string(kMetadataFolder) + name, text.data(), text.size());
     archive.writeEndOfFile();
     stream.close();
     if (!stream) fail("Cannot write {}: {}.", path.string(), std::strerror(errno));

@@ -88,6 +88,37 @@ TEST_F(Commands, TrainForecastScoreAndMerge) {
   }
 }
 
+TEST_F(Commands, AMergedCheckpointRemembersItsTraining) {
+  call(0, {"train", config_, "model.wrap_longitude=false"});
+  for (const std::string name : {"merged.ckpt", "merged.safetensors"}) {
+    const std::string merged = folder_ / name;
+    call(0, {"merge", config_, "--out", merged, "model.wrap_longitude=false"});
+    const auto with_merged = [&](int status, const char* command, const char* change) {
+      call(status, {command, config_, "model.checkpoint=" + merged, "forecast.adapter=none",
+                    "output_dir=" + merged + ".out", "forecast.period=2021-01-02T00", change});
+    };
+    with_merged(2, "forecast", "-q");
+    EXPECT_THAT(stderr_, HasSubstr("model.wrap_longitude: false"));
+    with_merged(0, "score", "model.wrap_longitude=false");
+    EXPECT_THAT(read_text(merged + ".out/scores.csv"), HasSubstr("training"));
+    with_merged(0, "train", "-q");
+    EXPECT_EQ(model::load_adapter(merged + ".out/adapter").provenance.training_periods.size(), 4);
+  }
+}
+
+TEST_F(Commands, ARefusedRunLeavesTheRecordsAndForecasts) {
+  for (const std::string command : {"train", "forecast", "score"}) call(0, {command, config_});
+  for (const std::string command : {"train", "forecast", "score"}) {
+    const auto path = out_ / "resolved" / (command + ".yaml");
+    const auto record = read_text(path);
+    call(1, {command, config_, "train.period=2030-01-01", "forecast.period=2030-01-01",
+             command == "train" ? "--overwrite" : "-q"});
+    EXPECT_EQ(read_text(path), record);
+  }
+  call(1, {"forecast", config_, "forecast.adapter=none", "boundary.width=2", "forecast.steps=9"});
+  EXPECT_FALSE(fs::exists(out_ / "earlier-forecasts"));
+}
+
 TEST_F(Commands, NestAndAddVariables) {
   Layout layout{.levels = {500, 850}};
   layout.surface.insert(layout.surface.end(), {"tp", "2d"});
@@ -230,11 +261,9 @@ TEST_F(Commands, OneRunAtATimeInAFolder) {
 TEST_F(Commands, ClearWhatAKilledRunLeft) {
   const auto abandoned = out_ / "forecasts/.a.nc.99999999-0.part";
   const auto being_written = out_ / fmt::format(".merged.ckpt.{}-0.part", getpid());
-  const auto draft = out_ / "forecasts/.b.nc.99999999-0.draft";
-  for (const auto& path : {abandoned, draft, being_written, out_ / ".notes.part"})
-    write_text(path, "");
+  for (const auto& path : {abandoned, being_written, out_ / ".notes.part"}) write_text(path, "");
   const OutputFolder folder(out_);
-  EXPECT_FALSE(fs::exists(abandoned) || fs::exists(draft));
+  EXPECT_FALSE(fs::exists(abandoned));
   EXPECT_TRUE(fs::exists(being_written) && fs::exists(out_ / ".notes.part"));
 }
 

@@ -14,6 +14,8 @@ struct ForecastOptions {
   int64_t batch_size = 0;  ///< 0 chooses by the device.
   std::filesystem::path folder;
   std::map<std::string, std::string> attributes;  ///< Added to each file.
+  /// Called once the starts are checked, before anything in `folder` changes.
+  std::function<void()> before_writing;
 };
 
 /// Writes one NetCDF file per usable start, and returns their paths.

@@ -12,7 +12,7 @@
 
 namespace australis::forecast {
 
-/// Throws ConfigError if the model's adapter needs a boundary or a variable that `frames` lack.
+/// Throws ConfigError if the model's tuning needs a boundary or a variable that `frames` lack.
 void require_fit(const model::Model& model, const Frames& frames);
 
 /// A model made ready for one grid and device, within the boundary of its Frames.
@@ -43,7 +43,7 @@ class Forecaster {
   void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);
 
   /// Says where `states`, as `run` gave them after `step` of `steps`, have diverged: beyond the
-  /// physical bounds or, on the region that the adapter was trained on, far beyond its climate.
+  /// physical bounds or, on the region that the model was tuned on, far beyond its climate.
   std::optional<std::string> find_divergence(const at::Tensor& states, std::span<const Time> starts,
                                              int64_t step, int64_t steps) const;
 

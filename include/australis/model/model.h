@@ -15,6 +15,12 @@ struct Model {
   weights::Tensors parameters;  ///< float32, by the names of Python Aurora 2.
   std::optional<Adapter> adapter;
   bool wrap_longitude = true;
+  std::optional<Provenance> merged;  ///< Of the adapter that save_merged put into `parameters`.
+
+  /// The latest fine-tuning, or null. Its periods include those of any before it.
+  const Provenance* tuning() const {
+    return adapter ? &adapter->provenance : merged ? &*merged : nullptr;
+  }
 };
 
 /// Reads a published checkpoint, in either key layout, or safetensors.
@@ -44,5 +50,8 @@ Layout layout_for(const Model& model, Layout data);
 
 /// Base plus adapter, as one set of weights.
 weights::Tensors merged_parameters(const Model& model);
+/// Writes those with the record of their tuning, as safetensors if named so, or else as
+/// `torch.save` does.
+void save_merged(const std::filesystem::path& path, const Model& model);
 
 }  // namespace australis::model

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -60,6 +61,8 @@ struct TrainOptions {
   /// run.
   std::optional<double> save_seconds;
   bool stop_on_signal = false;  ///< On SIGINT or SIGTERM, save the state and throw.
+  /// Called once all is checked, before anything in `output_dir` changes.
+  std::function<void()> before_writing;
 };
 
 struct TrainResult {

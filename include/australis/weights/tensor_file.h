@@ -21,6 +21,7 @@ TensorFile read_tensors(const std::filesystem::path& path);
 
 /// Both write atomically.
 void write_safetensors(const std::filesystem::path& path, const TensorFile& file);
-void write_torch_archive(const std::filesystem::path& path, const Tensors& tensors);
+void write_torch_archive(const std::filesystem::path& path, const Tensors& tensors,
+                         const std::map<std::string, std::string>& metadata = {});
 
 }  // namespace australis::weights

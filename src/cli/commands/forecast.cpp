@@ -78,7 +78,6 @@ void execute(const Call& call) {
 void run_forecast(const Config& config, const OutputFolder& folder) {
   const auto [compute, model, frames] = load_inputs(config, AdapterChoice::saved);
   const auto facts = describe_weights(config, model, AdapterChoice::saved);
-  folder.record("forecast", config, facts);
   auto options = config.forecast;
   options.attributes.insert(facts.begin(), facts.end());
   // Forecasts are passed on to others, who have no use for the user's folders.
@@ -86,9 +85,12 @@ void run_forecast(const Config& config, const OutputFolder& folder) {
     options.attributes[path] = fs::path(options.attributes[path]).filename();
   }
   options.attributes[kExperiment] = experiment_id(config, options.attributes, *frames);
+  options.before_writing = [&] {
+    folder.record("forecast", config, facts);
+    if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
+    parallel::barrier();
+  };
   forecast::Forecaster forecaster(model, frames, compute);
-  if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
-  parallel::barrier();
   const auto paths = forecast::write_forecasts(forecaster, options);
   fmt::print("Forecasts: {}{}\n", paths.front().string(),
              paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");

@@ -8,16 +8,13 @@ namespace {
 
 void explain_what_is_lost(const model::Adapter& adapter) {
   if (const int64_t width = adapter.provenance.boundary_width; width > 0) {
-    spdlog::warn(
-        "A checkpoint cannot record that it needs boundary.width: {}. Set that key wherever you "
-        "use it. Python Aurora has no boundaries.",
-        width);
+    spdlog::warn("The checkpoint needs boundary.width: {}. Python Aurora has no boundaries.",
+                 width);
   }
   for (const auto& [name, added] : adapter.added_variables) {
     spdlog::warn(
-        "The checkpoint holds the embedding and head of '{0}', but cannot record its statistics, "
-        "so only "
-        "Python Aurora can use it. Add '{0}' to surf_vars, set its location to {1} and its scale "
+        "The checkpoint holds the embedding and head of '{0}', which only Python Aurora can load. "
+        "Add '{0}' to surf_vars, set its location to {1} and its scale "
         "to {2} "
         "in aurora.normalisation, and give it {3}.",
         name, added.statistics.location, added.statistics.scale,
@@ -39,17 +36,10 @@ void merge(const Call& call) {
   prepare_compute(config);
   const auto model = load_tuned(config.model, config.seed, config.adapter);
   if (!model.wrap_longitude) {
-    spdlog::warn(
-        "A checkpoint cannot record model.wrap_longitude: false. Set that key wherever "
-        "you use it. Python Aurora always wraps.");
+    spdlog::warn("The checkpoint needs model.wrap_longitude: false. Python Aurora always wraps.");
   }
   if (model.adapter) explain_what_is_lost(*model.adapter);
-  const auto merged = model::merged_parameters(model);
-  if (out.extension() == ".safetensors") {
-    weights::write_safetensors(out, {merged, {{"format", "pt"}}});
-  } else {
-    weights::write_torch_archive(out, merged);
-  }
+  model::save_merged(out, model);
   fmt::print("{}\n", out.string());
 }
 

@@ -65,7 +65,6 @@ void run_score(const Config& config, const OutputFolder& folder, const std::stri
   if (Entrants::need_download(config)) frames = opening.get();
   const Entrants entrants(config);
   if (opening.valid()) frames = opening.get();
-  folder.record("score", config, entrants.weights());
   spdlog::info("Scoring on {}.", to_string(compute));
 
   std::vector<score::RegionScores> scores;
@@ -75,6 +74,7 @@ void run_score(const Config& config, const OutputFolder& folder, const std::stri
                                          score_options(config, compute.device)));
   }
   if (!parallel::is_first()) return;
+  folder.record("score", config, entrants.weights());
   score::write_tables(folder.path(), scores);
 
   auto warning = notice.empty() ? simulation_notice(regions.front().second) : notice;

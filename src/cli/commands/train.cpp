@@ -47,11 +47,13 @@ void execute(const Call& call) {
 
 void run_train(const Config& config, const OutputFolder& folder) {
   auto [compute, model, frames] = load_inputs(for_training(config), AdapterChoice::fresh);
-  // A resumed run keeps its first record, which other weights or data, about to be refused, would
-  // spoil.
-  if (!config.train.resume || !fs::exists(folder.path() / train::kRunStateFile))
-    folder.record("train", config, describe_weights(config, model, AdapterChoice::fresh));
   auto options = config.train;
+  // A resumed run keeps its first record.
+  if (!options.resume || !fs::exists(folder.path() / train::kRunStateFile)) {
+    options.before_writing = [&, facts = describe_weights(config, model, AdapterChoice::fresh)] {
+      folder.record("train", config, facts);
+    };
+  }
   options.settings = training_settings(config);
   options.stop_on_signal = true;
   const auto result = train::train(model, frames, compute, options);
