@@ -3,7 +3,7 @@
 Where there is a network:  ./run exec python tools/gpu_host.py pack
 Copy the checkout, with its .gpu-host folder, to the host. It needs GCC 13, nvcc, CMake, Ninja and
 PyTorch 2.10 or later, whose LibTorch is used.
-On the host:               python tools/gpu_host.py build test parity sanitize benchmark
+On the host:               python tools/gpu_host.py build test turing parity sanitize benchmark
 """
 
 import argparse
@@ -88,17 +88,18 @@ def unpack() -> None:
         file.write_text(file.read_text().replace(origin, str(PREFIX)))
 
 
-def build() -> None:
+def build(architecture: str = "native") -> None:
     if not PREFIX.exists():
         unpack()
     torch = importlib.util.find_spec("torch")
     if torch is None or torch.origin is None:
         sys.exit("This Python has no PyTorch. Run the script with one that has.")
+    packages = Path(torch.origin).parents[1]
     run(
         *("cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja"),
-        f"-DCMAKE_PREFIX_PATH={PREFIX};{Path(torch.origin).parent}",
+        f"-DCMAKE_PREFIX_PATH={PREFIX};{packages}/torch;{packages}/nvidia/nccl",
         f"-DCMAKE_EXE_LINKER_FLAGS=-L{PREFIX}/lib -Wl,-rpath,{PREFIX}/lib",
-        "-DCMAKE_CUDA_ARCHITECTURES=native",
+        f"-DCMAKE_CUDA_ARCHITECTURES={architecture}",
         "-DAUSTRALIS_CPU_KERNELS=OFF",
         "-DAUSTRALIS_STATIONS=OFF",
     )
@@ -108,6 +109,19 @@ def build() -> None:
 def test() -> None:
     for part in GPU_PARTS:
         run(BUILD / f"australis_{part}_tests", "--gtest_brief=1")
+
+
+def turing() -> None:
+    """Any later card compiles the PTX of capability 7.5, and so runs that form of the kernels."""
+    build("75-virtual")
+    try:
+        run(
+            BUILD / "australis_ops_tests",
+            "--gtest_brief=1",
+            "--gtest_filter=*KernelTest*cuda*-*bf16*",
+        )
+    finally:
+        build()
 
 
 def parity() -> None:
@@ -167,13 +181,16 @@ def main() -> None:
         epilog="Other options, written as --name=value, go to tools/benchmark.py.",
     )
     parser.add_argument(
-        "jobs", nargs="+", choices=["pack", "build", "test", "parity", "sanitize", "benchmark"]
+        "jobs",
+        nargs="+",
+        choices=["pack", "build", "test", "turing", "parity", "sanitize", "benchmark"],
     )
     arguments, options = parser.parse_known_args()
     jobs = {
         "pack": pack,
         "build": build,
         "test": test,
+        "turing": turing,
         "parity": parity,
         "sanitize": sanitize,
         "benchmark": lambda: benchmark(options),

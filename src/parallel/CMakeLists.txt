@@ -9,9 +9,12 @@ else()
   target_sources(australis_parallel PRIVATE mpi_absent.cpp)
 endif()
 
-find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
-if(AUSTRALIS_CUDA AND NCCL_LIBRARY)
+# The NCCL that comes with PyTorch's wheels has only the versioned name.
+find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(AUSTRALIS_CUDA AND NCCL_LIBRARY AND NCCL_INCLUDE_DIR)
   target_sources(australis_parallel PRIVATE nccl.cpp)
+  target_include_directories(australis_parallel SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(australis_parallel PRIVATE
     ${NCCL_LIBRARY} ${TORCH_C10_CUDA_LIBRARY} CUDA::cudart)
 else()

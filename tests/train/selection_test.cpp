@@ -40,13 +40,14 @@ class Selecting : public ::testing::Test {
  protected:
   TrainResult run() {
     model_ = testing::adapted_model(model::preset("tiny"));
-    return train(model_, std::make_shared<forecast::Frames>(weather_, 1), {}, options_);
+    return train(model_, std::make_shared<forecast::Frames>(weather_, 1), compute_, options_);
   }
   std::string saved() const { return read_text(options_.output_dir / kSelectionFile); }
 
   testing::TemporaryFolder folder_;
   std::shared_ptr<OneStorm> weather_ = std::make_shared<OneStorm>();
   model::Model model_;
+  ops::Compute compute_ = ops::choose_compute();
   TrainOptions options_{.period = testing::times(0, 21),
                         .rollout_steps = 1,
                         .selection = Selection{.fraction = 0.3, .rounds = 2},
@@ -99,6 +100,7 @@ TEST_F(Selecting, EveryRuleSavesItsStartsAndItsCost) {
 }
 
 TEST_F(Selecting, AStoppedRunResumesWithTheSameStartsAndWeights) {
+  compute_ = {};  // A GPU's sums differ from run to run.
   run();
   const auto starts = saved();
   const auto hash = weights::fingerprint(model_.adapter->named_tensors());

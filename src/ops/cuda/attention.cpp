@@ -11,7 +11,7 @@ int extent(const Tensor& tensor, int64_t axis) { return static_cast<int>(tensor.
 std::optional<WindowArguments> window_arguments(const Tensor& qkv, const Tensor& padding,
                                                 const Windows& windows, int64_t heads) {
   const int head_size = extent(qkv, 1) / 3 / static_cast<int>(heads);
-  if (!narrow(qkv) || !uses_own_tensor_core_kernels(qkv) || (head_size != 16 && head_size != 64) ||
+  if (!narrow(qkv) || (head_size != 16 && head_size != 64) ||
       windows.tokens.size(1) > kLargestWindow)
     return std::nullopt;
   return WindowArguments{.element = array(qkv).element,

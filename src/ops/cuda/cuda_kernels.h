@@ -52,10 +52,6 @@ class CudaKernels final : public Kernels {
 
 inline bool narrow(const at::Tensor& tensor) { return tensor.element_size() == 2; }
 
-/// Whether our tensor-core kernels serve the tensor's GPU. Turing's form of them has never run, so
-/// there it takes AUSTRALIS_TURING_KERNELS.
-bool uses_own_tensor_core_kernels(const at::Tensor& tensor);
-
 /// Null for an undefined tensor.
 template <typename T = void>
 T* address(const at::Tensor& tensor) {

@@ -2,7 +2,6 @@
 #include <ATen/cuda/CUDAContextLight.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 
-#include <cstdlib>
 #include <map>
 
 #include "australis/core/error.h"
@@ -20,11 +19,6 @@ auto statistics(at::Device device) {
 }
 
 }  // namespace
-
-bool uses_own_tensor_core_kernels(const at::Tensor& tensor) {
-  static const bool asked_for = std::getenv("AUSTRALIS_TURING_KERNELS") != nullptr;
-  return asked_for || at::cuda::getDeviceProperties(tensor.device().index())->major >= 8;
-}
 
 int device_count() { return c10::cuda::device_count(); }
 

@@ -24,8 +24,7 @@ const PackedLayer& packed(const Layer& layer) {
 int64_t in_whole_tiles(int64_t count) { return (count + kTile - 1) / kTile * kTile; }
 
 bool has_fused_adapter(const Layer& layer) {
-  return layer.adapter && layer.format != Format::fp32 &&
-         uses_own_tensor_core_kernels(layer.weight) && layer.weight.size(0) % 8 == 0 &&
+  return layer.adapter && layer.format != Format::fp32 && layer.weight.size(0) % 8 == 0 &&
          layer.weight.size(1) % 8 == 0;
 }
 
