@@ -26,6 +26,7 @@ dependencies:
   - cli11=2
   - nlohmann_json=3.12
   - libarrow
+  - libutf8proc=2
   - openmpi=5
   - gtest=1.17
   - gmock=1.17

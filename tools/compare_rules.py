@@ -76,17 +76,21 @@ def compare_stations(arguments: argparse.Namespace, folder: Path) -> None:
         )
 
     shares = [0.05, 0.1, 0.15, 0.2]
-    print_row("Accuracy", *(f"{share:.0%}" for share in shares), header=True)
+    print_row("Accuracy", *(f"{share:.0%}" for share in shares), "All", header=True)
     few, few_cold = run(features=FEW_COLUMNS), run(features=FEW_COLUMNS, transfer=False)
+    alone = run(neighbours=0)
     for name, rows, rule in [
         ("`entropy-density`", warm, RULES[0]),
         ("`random`", warm, "random"),
         ("`entropy-density`, no transfer", cold, RULES[0]),
         ("`random`, no transfer", cold, "random"),
+        ("`entropy-density`, no neighbours", alone, RULES[0]),
+        ("`random`, no neighbours", alone, "random"),
         ("`entropy-density`, four columns", few, RULES[0]),
         ("`entropy-density`, four columns, no transfer", few_cold, RULES[0]),
     ]:
-        print_row(name, *(spread(percent(rows, rule, share)) for share in shares))
+        curve = [spread(percent(rows, rule, share)) for share in shares]
+        print_row(name, *curve, spread(percent(rows, "all", 1.0)))
 
 
 def compare_aurora(arguments: argparse.Namespace, folder: Path) -> None:
@@ -95,8 +99,10 @@ def compare_aurora(arguments: argparse.Namespace, folder: Path) -> None:
         keys = {
             "output_dir": tempfile.mkdtemp(dir=folder),
             "seed": seed,
+            "threads": 1,  # The model is too small to gain from more.
             "data__region": {"north": -24, "south": -31.75, "west": 20, "east": 27.75},
-            "train": {"validation": None, "max_steps": None, "epochs": arguments.epochs, **train},
+            "train": {"validation": None, "max_steps": None, "epochs": arguments.epochs}
+            | {"period": [arguments.first, "2021-01-31"], **train},
             "score__baselines": ["pretrained"],
         }
         began = time.perf_counter()
@@ -145,6 +151,7 @@ def main() -> None:
     stations.set_defaults(compare=compare_stations)
     aurora = commands.add_parser("aurora", help="train.selection, on the simulated atmosphere")
     aurora.add_argument("demo", type=Path, help="a folder that `australis demo` has written")
+    aurora.add_argument("--first", default="2021-01-01", help="of the training days, to 2021-01-31")
     aurora.add_argument("--seeds", type=int, default=3)
     aurora.add_argument("--epochs", type=int, default=10)
     aurora.add_argument("--chosen-epochs", type=int, default=15)

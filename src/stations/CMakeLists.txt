@@ -1,10 +1,12 @@
-# Only the CSV reader needs Arrow and libzip. Without them, a stub says what is missing.
-pkg_check_modules(CSV QUIET IMPORTED_TARGET arrow-csv libzip)
-option(AUSTRALIS_STATIONS "Read station records, which takes Arrow and libzip" ${CSV_FOUND})
+# Without the libraries that read records, a stub says what is missing.
+set(libraries arrow-csv libzip libutf8proc)
+pkg_check_modules(CSV QUIET IMPORTED_TARGET ${libraries})
+option(AUSTRALIS_STATIONS "Read station records, which takes Arrow, libzip and utf8proc" ${CSV_FOUND})
 
 if(AUSTRALIS_STATIONS)
-  pkg_check_modules(CSV REQUIRED IMPORTED_TARGET arrow-csv libzip)
-  australis_part(stations USES core ops weights net select LINKS PkgConfig::CSV EXCLUDE "/csv_absent")
+  pkg_check_modules(CSV REQUIRED IMPORTED_TARGET ${libraries})
+  australis_part(stations USES core ops weights net select LINKS PkgConfig::CSV EXCLUDE "/absent")
 else()
-  australis_part(stations USES core ops weights net select EXCLUDE "/csv\\.cpp$|_test\\.cpp$")
+  australis_part(stations USES core ops weights net select EXCLUDE "_test\\.cpp$")
+  set_property(TARGET australis_stations PROPERTY SOURCES absent.cpp metrics.cpp)
 endif()

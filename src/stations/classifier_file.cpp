@@ -17,18 +17,26 @@ namespace {
 
 constexpr auto kKey = "australis_stations";
 
-Classifier describe(const std::filesystem::path& path, const std::string& text) {
-  const auto json = nlohmann::json::parse(text);
-  if (json.at("version") != kClassifierFormatVersion) {
-    fail("The station model {} has format version {}, but this Australis reads {}. Update it.",
-         path.string(), json.at("version").dump(), kClassifierFormatVersion);
+Classifier describe(const std::filesystem::path& path, const nlohmann::json& json) {
+  if (const int version = json.at("version"); version > kClassifierFormatVersion) {
+    fail(
+        "The station model {} has format version {}, but this Australis reads up to {}. Update it.",
+        path.string(), version, kClassifierFormatVersion);
   }
   Classifier classifier{json.at("encoding"), json.at("classes"), json.at("window")};
+  classifier.scales_by_station = json.value("scales_by_station", false);
   if (json.contains("last_day")) {
     const auto last = parse_time(json.at("last_day").get<std::string>());
     classifier.last_day = std::chrono::floor<std::chrono::days>(last);
   }
   return classifier;
+}
+
+// Version 1 had one context, the station's mean. Zero weights for the others keep its predictions.
+void upgrade_version_1(weights::Tensors& tensors) {
+  auto& weight = tensors["station.weight"];
+  if (!weight.defined() || weight.dim() != 2) return;
+  weight = at::constant_pad_nd(weight.unsqueeze(1), {0, 0, 0, kContexts - 1});
 }
 
 }  // namespace
@@ -37,7 +45,8 @@ void save_classifier(const std::filesystem::path& path, const Classifier& classi
   nlohmann::json json{{"version", kClassifierFormatVersion},
                       {"encoding", classifier.encoding},
                       {"classes", classifier.classes},
-                      {"window", classifier.window}};
+                      {"window", classifier.window},
+                      {"scales_by_station", classifier.scales_by_station}};
   if (classifier.last_day) json["last_day"] = to_string(*classifier.last_day);
   weights::write_safetensors(path, {classifier.parameters, {{kKey, json.dump()}}});
 }
@@ -51,7 +60,9 @@ Classifier load_classifier(const std::filesystem::path& path) {
   }
   Classifier classifier;
   try {
-    classifier = describe(path, file.metadata[kKey]);
+    const auto json = nlohmann::json::parse(file.metadata[kKey]);
+    classifier = describe(path, json);
+    if (json.at("version") == 1) upgrade_version_1(file.tensors);
   } catch (const nlohmann::json::exception& error) {
     fail("The station model {} is damaged: {}. Copy it again.", path.string(), error.what());
   }

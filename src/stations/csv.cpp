@@ -32,8 +32,9 @@ std::string unzip(const fs::path& path) {
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) continue;
-    const auto name = folded(fs::path(entry.name).filename().string());
-    if (name.ends_with(".csv") && !name.starts_with('.')) tables.push_back(entry);
+    const auto name = fs::path(entry.name).filename();
+    if (folded(name.extension().string()) == ".csv" && !name.string().starts_with('.'))
+      tables.push_back(entry);
   }
   if (tables.size() != 1) {
     fail("Expected one .csv file in the zip {}, but found {}. Save the table as CSV UTF-8.",

@@ -16,12 +16,8 @@ using at::Tensor;
 using Kind = ColumnCode::Kind;
 
 constexpr double kTurn = 2 * std::numbers::pi;
-constexpr double kDaysInYear = 365.2425;
 constexpr double kSkewed = 3;
-// Limits in standard deviations.
-constexpr double kLargestValue = 100;
-constexpr double kLargestDeparture = 6;
-constexpr double kLargestMean = 2;
+constexpr double kLargestValue = 100;  // Standard deviations.
 constexpr size_t kMostWords = 16;
 constexpr int64_t kFewestUses = 5;
 constexpr std::string_view kCompass[] = {"N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE",
@@ -94,37 +90,12 @@ Tensor encode_column(const Column& column, const ColumnCode& code) {
   return table.index_select(0, values.nan_to_num(missing).to(at::kLong));
 }
 
-Tensor encode_days(const Records& records, const Encoding& encoding) {
-  std::vector<float> angles;
-  angles.reserve(records.days.size());
-  for (const Day day : records.days) {
-    angles.push_back(kTurn * std::fmod(day.time_since_epoch().count() / kDaysInYear, 1));
-  }
-  std::vector<Tensor> parts{at::stack({at::tensor(angles).sin(), at::tensor(angles).cos()}, 1)};
-  for (const auto& code : encoding) {
-    const auto place = place_of(code.name, records.columns, &Column::name);
-    parts.push_back(place < 0 ? at::zeros({records.size(), code.width()})
-                              : encode_column(records.columns[place], code));
-  }
-  return at::cat(parts, 1);
-}
-
-Tensor make_windows(const Records& records, int64_t window) {
-  const auto no_day = records.size() + std::ssize(records.station_names);
-  const auto windows = at::full({records.size(), window + 1}, no_day, at::kLong);
-  auto slots = windows.accessor<int64_t, 2>();
-  for (int64_t row = 0; row < records.size(); ++row) {
-    slots[row][window] = records.size() + records.stations[row];
-    for (auto at = row; at >= 0 && records.stations[at] == records.stations[row]; --at) {
-      const int64_t age = (records.days[row] - records.days[at]).count();
-      if (age >= window) break;
-      slots[row][window - 1 - age] = at;
-    }
-  }
-  return windows;
-}
-
 }  // namespace
+
+double time_of_year(Day day) {
+  const double years = day.time_since_epoch().count() / 365.2425;
+  return years - std::floor(years);
+}
 
 int64_t ColumnCode::width() const {
   return 1 + (is_number() ? 1 : kind == Kind::compass ? 2 : std::ssize(words));
@@ -143,33 +114,36 @@ void extend_encoding(Encoding& encoding, const Records& records, std::span<const
   }
 }
 
-Tensor Inputs::batch(const Tensor& rows) const {
-  return at::embedding(features, windows.index_select(0, rows));
+Tensor encode_days(const Records& records, const Encoding& encoding) {
+  std::vector<float> angles;
+  angles.reserve(records.days.size());
+  for (const Day day : records.days) angles.push_back(kTurn * time_of_year(day));
+  std::vector<Tensor> parts{at::stack({at::tensor(angles).sin(), at::tensor(angles).cos()}, 1)};
+  for (const auto& code : encoding) {
+    const auto place = place_of(code.name, records.columns, &Column::name);
+    parts.push_back(place < 0 ? at::zeros({records.size(), code.width()})
+                              : encode_column(records.columns[place], code));
+  }
+  return at::cat(parts, 1);
 }
 
-Inputs encode(const Records& records, const Encoding& encoding, int64_t window,
-              std::span<const int64_t> training_rows) {
-  const auto days = encode_days(records, encoding);
-  const auto stations = at::tensor(records.stations);
-  const auto rows = to_tensor(training_rows);
-  const auto owners = stations.index_select(0, rows);
-  const auto slots = std::ssize(records.station_names) + 1;  // The last stays zero: no day.
-  auto means = at::zeros({slots, days.size(1)}).index_add_(0, owners, days.index_select(0, rows));
-  means /= owners.bincount({}, slots).clamp_min(1).unsqueeze(1);
-
-  // Numbers become departures from their station's mean, so that one far outside the source's
-  // range, such as a highland station's pressure, still tells its weather.
-  int64_t feature = kSeasonFeatures;
+Tensor number_places(const Encoding& encoding) {
+  std::vector<int64_t> places;
+  int64_t place = kSeasonFeatures;
   for (const auto& code : encoding) {
-    if (code.is_number()) {
-      const auto usual = means.select(1, feature).div_(means.select(1, feature + 1)).nan_to_num_(0);
-      days.select(1, feature) -= usual.index_select(0, stations) * days.select(1, feature + 1);
-    }
-    feature += code.width();
+    if (code.is_number()) places.push_back(place);
+    place += code.width();
   }
-  return {at::cat({days.clamp_(-kLargestDeparture, kLargestDeparture),
-                   means.clamp_(-kLargestMean, kLargestMean)}),
-          make_windows(records, window), at::tensor(records.labels)};
+  return to_tensor(places);
+}
+
+Tensor presence_places(const Encoding& encoding) {
+  std::vector<int64_t> places(kSeasonFeatures);
+  std::iota(places.begin(), places.end(), 0);
+  for (const auto& code : encoding) {
+    places.insert(places.end(), code.width(), std::ssize(places) + code.width() - 1);
+  }
+  return to_tensor(places);
 }
 
 }  // namespace australis::stations

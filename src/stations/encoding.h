@@ -27,26 +27,20 @@ using Encoding = std::vector<ColumnCode>;
 
 inline constexpr int64_t kSeasonFeatures = 2;  ///< They come before the columns' own.
 
+/// From 0 up to 1.
+double time_of_year(Day day);
+
 int64_t feature_count(const Encoding& encoding);
 
 /// Adds a code for each column that has none and varies within `rows`, from those rows alone.
 void extend_encoding(Encoding& encoding, const Records& records, std::span<const int64_t> rows);
 
-/// What the classifier reads.
-struct Inputs {
-  /// float32 (any, features): each record, each station's mean, and zeros for a missing day.
-  at::Tensor features;
-  /// int64 (records, window + 1): rows of `features`, for the days up to the record's own, and
-  /// then for its station's mean.
-  at::Tensor windows;
-  at::Tensor labels;  ///< int64 (records)
+/// float32 (records, features)
+at::Tensor encode_days(const Records& records, const Encoding& encoding);
 
-  /// (samples, window + 1, features)
-  at::Tensor batch(const at::Tensor& rows) const;
-};
-
-/// The stations' means come from `training_rows`.
-Inputs encode(const Records& records, const Encoding& encoding, int64_t window,
-              std::span<const int64_t> training_rows);
+/// int64: the features that are numbers. The one after each says whether it is present.
+at::Tensor number_places(const Encoding& encoding);
+/// int64 (features): the feature that says whether each is present. The season's are their own.
+at::Tensor presence_places(const Encoding& encoding);
 
 }  // namespace australis::stations

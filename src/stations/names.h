@@ -12,14 +12,9 @@ inline std::string_view trimmed(std::string_view text, std::string_view blanks =
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// The form in which names are compared: lower case, without spaces or underscores.
-inline std::string folded(std::string_view name) {
-  std::string key;
-  for (const char c : name) {
-    if (c != ' ' && c != '_') key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return key;
-}
+/// The form in which names are compared: without case, accents, spaces, underscores, or the full
+/// stops and hyphens of words.
+std::string folded(std::string_view name);
 
 /// The place of `name` among the items' names, or -1.
 template <typename Items, typename Name = std::identity>

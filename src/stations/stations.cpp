@@ -13,6 +13,7 @@
 #include "australis/core/random.h"
 #include "australis/net/http.h"
 #include "australis/select/select.h"
+#include "stations/fit.h"
 #include "stations/metrics.h"
 #include "stations/names.h"
 #include "stations/outputs.h"
@@ -33,6 +34,7 @@ void check(const StationOptions& options) {
           "stations.budget must be over 0 and at most 1.");
   require(options.rounds >= 1 && options.window >= 1,
           "stations.rounds and .window must be 1 or more.");
+  require(options.neighbours >= 0, "stations.neighbours must be 0 or more.");
   require(distinct(options.rules), "stations.rules needs at least one rule, and none twice.");
   require(distinct(options.seeds), "stations.seeds needs at least one seed, and none twice.");
   require(options.source.model.empty() || options.source.table.file.empty(),
@@ -72,7 +74,7 @@ class Learner {
     auto model = task.source_model;
     if (task.source_rows.size(0) > 0) {
       complete_parameters(model, seed);
-      model = fit(model, task.source, task.source_rows, options.from_scratch, /*from_scratch=*/true,
+      model = fit(model, task.source, task.source_rows, options.from_scratch, Stage::source,
                   keyed_generator(seed, "source"));
     }
     start_ = task.transferred(model, seed);
@@ -112,7 +114,8 @@ class Learner {
   Classifier learn(const Tensor& rows) const {
     return fit(start_, task_.target, rows,
                options_.transfer ? options_.after_transfer : options_.from_scratch,
-               /*from_scratch=*/!options_.transfer, keyed_generator(seed_, "target"));
+               options_.transfer ? Stage::after_transfer : Stage::targets_alone,
+               keyed_generator(seed_, "target"));
   }
 
   void score(Trial& trial, const std::string& rule, double fraction) const {

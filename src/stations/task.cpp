@@ -15,6 +15,7 @@ using std::chrono::days;
 using Rows = std::vector<int64_t>;
 
 struct Split {
+  Day test_from;
   Rows before_test;  ///< Labelled or not. All scaling comes from these.
   Rows training;
   Rows test;
@@ -23,7 +24,7 @@ struct Split {
 };
 
 Split split(const Records& records, const std::vector<bool>& wanted, Day test_from) {
-  Split rows;
+  Split rows{test_from};
   for (int64_t row = 0; row < records.size(); ++row) {
     if (!wanted[records.stations[row]]) continue;
     const Day day = records.days[row];
@@ -116,7 +117,7 @@ void adopt_classes(Records& records, const std::vector<std::string>& classes) {
   }
 }
 
-void prepare_source(Task& task, const Records& records, const Split& rows, int64_t window) {
+void prepare_source(Task& task, const Records& records, const Split& rows, InputOptions form) {
   if (rows.training.empty()) {
     fail<ConfigError>(
         "The source has no labelled day before the test period. Leave some stations out of "
@@ -124,9 +125,9 @@ void prepare_source(Task& task, const Records& records, const Split& rows, int64
         "stations.transfer: false.");
   }
   auto& model = task.source_model;
-  model = {.classes = records.classes, .window = window, .last_day = rows.last_day};
+  model = {.classes = records.classes, .window = form.window, .last_day = rows.last_day};
   extend_encoding(model.encoding, records, rows.before_test);
-  task.source = encode(records, model.encoding, window, rows.before_test);
+  task.source = make_inputs(records, model.encoding, form, rows.test_from);
   task.source_rows = at::tensor(rows.training);
 }
 
@@ -185,16 +186,17 @@ Task prepare_task(const StationOptions& options) {
   }
 
   if (options.transfer) {
+    const InputOptions form{options.window, options.neighbours};
     rename_columns(records, options);
     if (!options.source.model.empty()) {
       task.source_model = load_classifier(options.source.model);
     } else if (!options.source.table.file.empty()) {
       const auto source = read_source(options, records);
       const std::vector<bool> all(source.station_names.size(), true);
-      prepare_source(task, source, split(source, all, test_from), options.window);
+      prepare_source(task, source, split(source, all, test_from), form);
     } else {
       wanted.flip();
-      prepare_source(task, records, split(records, wanted, test_from), options.window);
+      prepare_source(task, records, split(records, wanted, test_from), form);
     }
     if (task.source_model.last_day >= test_from) {
       fail<ConfigError>(
@@ -214,7 +216,10 @@ Task prepare_task(const StationOptions& options) {
   task.encoding = task.source_model.encoding;
   extend_encoding(task.encoding, records, rows.before_test);
   if (task.encoding.empty()) fail("{} has no column to predict from: none varies.", file);
-  task.target = encode(records, task.encoding, task.source_model.window, rows.before_test);
+  task.target = make_inputs(
+      records, task.encoding,
+      {task.source_model.window, options.neighbours, task.source_model.scales_by_station},
+      test_from);
   task.pool = at::tensor(rows.training, at::kLong);
   task.test = at::tensor(rows.test, at::kLong);
   task.unlabelled = at::tensor(rows.unlabelled, at::kLong);

@@ -4,8 +4,9 @@
 #include <regex>
 
 #include "australis/core/files.h"
-#include "stations/encoding.h"
+#include "stations/inputs.h"
 #include "stations/metrics.h"
+#include "stations/names.h"
 #include "support/support.h"
 
 namespace australis::stations {
@@ -63,6 +64,24 @@ TEST_F(Reading, FilesAsPeopleSaveThemGiveTheSameRecords) {
   }
 }
 
+TEST_F(Reading, AStationIsOneHoweverItsNameIsTyped) {
+  for (const auto* name : {"Kisumu.", "Ki-sumu", "KISUM\u00da", "Kisumu\u0301", "\uff2bisumu",
+                           "Kisumu\u00a0", "\u200bKisumu", "Kisu\tmu", "Kisumu\x1a"}) {
+    SCOPED_TRACE(name);
+    expect_clean(read(changed("Kisumu,NA", std::string(name) + ",NA")));
+  }
+}
+
+TEST(Names, SignsDecimalsAndVowelMarksStillDiffer) {
+  for (const auto& [one, other] : {std::pair{"A-", "A"},
+                                   {"-RA", "RA"},
+                                   {"1.5", "15"},
+                                   {"T-1", "T1"},
+                                   {"\u0915\u093f", "\u0915\u0941"}}) {
+    EXPECT_NE(folded(one), folded(other));
+  }
+}
+
 TEST_F(Reading, DatesOfAnotherFormNeedItsFormat) {
   const auto text = changed("(\\d+)-(\\d+)-(\\d+)", "$3/$2/$1");
   EXPECT_THAT([&] { read(text); }, FailsWith("row 2", "01/01/2020", "stations.date_format"));
@@ -116,12 +135,12 @@ TEST_F(Reading, ThresholdsLabelOnlyDaysThatHaveATomorrowAtTheSameStation) {
 }
 
 TEST_F(Reading, AWindowHoldsItsOwnStationsDaysUpToItsOwn) {
-  const std::vector<int64_t> rows{0, 1, 2, 3, 4};
-  const auto inputs = encode(read(kClean), {}, 3, rows);
-  // Rows 5 and 6 are the stations' means, and row 7 is a missing day.
-  const auto expected = at::tensor({7, 7, 0, 5, 7, 0, 1, 5, 1, 7, 2, 5, 7, 2, 3, 5, 7, 7, 4, 6});
-  EXPECT_TRUE(inputs.windows.flatten().equal(expected.to(at::kLong))) << inputs.windows;
-  EXPECT_FALSE(inputs.features[7].any().item<bool>());
+  const auto inputs = make_inputs(read(kClean), {}, {.window = 3}, Day::max());
+  // Row 5 is a missing day.
+  const auto expected = at::tensor({5, 5, 0, 5, 0, 1, 1, 5, 2, 5, 2, 3, 5, 5, 4}, at::kLong);
+  EXPECT_TRUE(inputs.windows.slice(1, 0, 3).flatten().equal(expected)) << inputs.windows;
+  EXPECT_TRUE(inputs.tomorrows.equal(at::tensor({1, 5, 3, 5, 5}, at::kLong))) << inputs.tomorrows;
+  EXPECT_FALSE(inputs.features[5].any().item<bool>());
 }
 
 TEST(Metrics, MatchAWorkedExample) {

@@ -146,6 +146,26 @@ TEST_F(Stations, TransferBeatsLearningFromFewLabels) {
   EXPECT_GT(with, accuracy(run(), "entropy-density") + 0.05);
 }
 
+TEST_F(Stations, RainIsSeenComingFromANeighbour) {
+  // Each pair shares its warmth, and the first one's humidity brings the second one's rain.
+  std::string text = "Date,Location,Warmth,Humidity,Wet\n";
+  std::mt19937 random(kDays);
+  std::normal_distribution<double> normal;
+  for (int i = 0; i < 3 * kDays; ++i) {
+    const auto date = australis::to_string(parse_time("2020-01-01") + Hours(24 * (i / 3)));
+    const double warmth = normal(random);
+    const double humidity = normal(random);
+    const auto* wet = humidity > 0 ? "Yes" : "No";
+    text += fmt::format("{},west{},{:.2f},{:.2f},\n", date, i % 3, warmth, humidity);
+    text += fmt::format("{},east{},{:.2f},{:.2f},{}\n", date, i % 3, warmth, normal(random), wet);
+  }
+  write_text(options_.table.file, text);
+  options_.targets = {"east0"};
+  EXPECT_GT(accuracy(run_stations(options_), "entropy-density"), 0.85);
+  options_.neighbours = 0;
+  EXPECT_LT(accuracy(run_stations(options_), "entropy-density"), 0.65);
+}
+
 TEST_F(Stations, AnotherFileTransfersThroughAMapOfColumns) {
   write_text(options_.table.file, simulate({}));
   options_.source.table = options_.table;
@@ -216,9 +236,11 @@ TEST(RealStations, AFifthOfTheLabelsComesCloseToAllOfThem) {
                                     .targets = {"Darwin", "Cairns", "Townsville", "Katherine"},
                                     .test_from = parse_time("2015-01-01"),
                                     .rules = {Rule::entropy_density},
-                                    .seeds = {0, 1}});
+                                    .seeds = {0, 1, 2, 3, 4}});
   EXPECT_NEAR(result.majority_accuracy, 0.763, 0.001);
-  EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "entropy-density", true) + 0.005);
+  // Three standard errors under the measured figure, since another CPU rounds its way to another
+  // model.
+  EXPECT_GE(accuracy(result, "entropy-density"), 0.845);
   EXPECT_GE(accuracy(result, "entropy-density"), accuracy(result, "all") - 0.005);
 }
 

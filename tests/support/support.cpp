@@ -15,6 +15,10 @@ TemporaryFolder::~TemporaryFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+std::filesystem::path fixture(const char* name) {
+  return std::filesystem::path(AUSTRALIS_FIXTURES) / name;
+}
+
 std::optional<std::filesystem::path> test_data() {
   const char* folder = std::getenv("AUSTRALIS_TEST_DATA");
   if (folder == nullptr) return std::nullopt;

@@ -27,6 +27,9 @@ class TemporaryFolder {
 /// The folder of real data that AUSTRALIS_TEST_DATA names. Tests skip where there is none.
 std::optional<std::filesystem::path> test_data();
 
+/// A file that an earlier release wrote.
+std::filesystem::path fixture(const char* name);
+
 /// Matches a callable that throws an Error whose message holds every one of `words`.
 template <typename... Words>
 auto FailsWith(const Words&... words) {

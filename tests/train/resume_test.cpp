@@ -183,7 +183,7 @@ TEST_F(Resume, RefusesOtherSettingsDataOrWeightsByKey) {
 // Every later release must pass this with the same files.
 TEST_F(Resume, OpensTheStateAndTheAdapterOfFormatVersionOne) {
   const int usual = at::get_num_threads();
-  fs::copy(fs::path(AUSTRALIS_FIXTURES) / "run-v1", broken_, fs::copy_options::recursive);
+  fs::copy(testing::fixture("run-v1"), broken_, fs::copy_options::recursive);
   auto tuned = model_;
   model::attach_adapter(tuned, broken_ / "adapter");
   EXPECT_EQ(tuned.adapter->provenance.boundary_width, 2);

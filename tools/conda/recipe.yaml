@@ -45,6 +45,7 @@ requirements:
     - cli11 2.*
     - nlohmann_json 3.12.*
     - libarrow
+    - libutf8proc 2.*
     - openmpi 5.*
   run:
     - libgcc

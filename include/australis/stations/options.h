@@ -10,7 +10,7 @@
 #include "australis/core/time.h"
 #include "australis/select/rule.h"
 
-/// Names of columns, stations and classes match whatever their case, spaces and underscores.
+/// Names of columns, stations and classes match whatever their case, accents and spacing.
 namespace australis::stations {
 
 /// Without thresholds, `column` holds each day's class. With them, the class is the number of
@@ -51,6 +51,7 @@ struct StationOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> missing;  ///< Marks of a missing value, beyond the usual ones.
   int64_t window = 3;                ///< Days, up to the one that is predicted from.
+  int64_t neighbours = 8;  ///< Other stations of the file whose weather on that day is read too.
 
   bool transfer = true;
   Source source;

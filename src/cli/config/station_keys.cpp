@@ -83,6 +83,9 @@ void declare_learning_keys(Keys& keys, stations::StationOptions& options) {
            "Each rule runs once with each. Default: `seed` alone.");
   keys.add("stations.window", options.window, form::integer(1, 366),
            "Days that the classifier reads, up to the one that it predicts from.");
+  keys.add("stations.neighbours", options.neighbours, form::integer(0, 100),
+           "How many other stations of the file, those with the most similar weather, are read on "
+           "that day too.");
   keys.add("stations.from_scratch.epochs", options.from_scratch.epochs, form::integer(1, 10'000),
            "Passes over the source, or over the targets' labels without transfer.");
   keys.add("stations.from_scratch.learning_rate", options.from_scratch.learning_rate,
