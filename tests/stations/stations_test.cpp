@@ -6,6 +6,7 @@
 #include <random>
 
 #include "australis/core/files.h"
+#include "australis/core/random.h"
 #include "stations/classifier.h"
 #include "support/support.h"
 
@@ -149,15 +150,15 @@ TEST_F(Stations, TransferBeatsLearningFromFewLabels) {
 TEST_F(Stations, RainIsSeenComingFromANeighbour) {
   // Each pair shares its warmth, and the first one's humidity brings the second one's rain.
   std::string text = "Date,Location,Warmth,Humidity,Wet\n";
-  std::mt19937 random(kDays);
-  std::normal_distribution<double> normal;
+  const auto draws = at::randn({3 * kDays, 3}, keyed_generator(0, "pairs"));
   for (int i = 0; i < 3 * kDays; ++i) {
     const auto date = australis::to_string(parse_time("2020-01-01") + Hours(24 * (i / 3)));
-    const double warmth = normal(random);
-    const double humidity = normal(random);
+    const auto warmth = draws[i][0].item<double>();
+    const auto humidity = draws[i][1].item<double>();
+    const auto own = draws[i][2].item<double>();
     const auto* wet = humidity > 0 ? "Yes" : "No";
     text += fmt::format("{},west{},{:.2f},{:.2f},\n", date, i % 3, warmth, humidity);
-    text += fmt::format("{},east{},{:.2f},{:.2f},{}\n", date, i % 3, warmth, normal(random), wet);
+    text += fmt::format("{},east{},{:.2f},{:.2f},{}\n", date, i % 3, warmth, own, wet);
   }
   write_text(options_.table.file, text);
   options_.targets = {"east0"};
