@@ -6,7 +6,6 @@ output_dir: runs/ghana-nested
 seed: 0
 model:
   preset: small
-  wrap_longitude: false       # a region's east and west edges do not meet
 data:
   source: cds                 # `australis download` needs your key in ~/.cdsapirc
   files: [data/ghana-nested/*.nc]
@@ -24,13 +23,9 @@ train:
   period: [2019-01-01, 2020-12-31]
   validation: [2021-01-01, 2021-12-31]
   rollout_steps: 8            # 48 hours
-  rollout_schedule: [{steps: 1, until: 0.3}, {steps: 4, until: 0.6}]
   batch_size: 8
   epochs: 10
-  patience: 2
-  learning_rate: 5.0e-4
+  hours: 8                    # one night: the run is shortened to fit
 forecast:
   period: [2022-01-01, 2022-12-21]
   steps: 20                   # 5 days
-score:
-  baselines: [pretrained, persistence]

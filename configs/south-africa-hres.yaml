@@ -17,9 +17,7 @@ train:
   rollout_steps: 8            # 48 hours
   batch_size: 8
   epochs: 10
-  learning_rate: 5.0e-4
+  hours: 8                    # one night: the run is shortened to fit
 forecast:
   period: [2022-01-01, 2022-12-31]
   steps: 8
-score:
-  baselines: [pretrained, persistence]

@@ -15,10 +15,12 @@ train:
   period: [2019-01-01, 2020-12-31]
   validation: [2021-01-01, 2021-12-31]
   rollout_steps: 8
+  rollout_schedule: []        # the full length from the first step
   loss_steps: last            # at 48 hours only
   loss_units: physical
   batch_size: 8
   epochs: 10
+  hours: 8                    # the study took 8 hours an epoch: `null` lifts the cap
   learning_rate: 1.0e-4       # plain Adam, times 0.95 each epoch
   decay_per_epoch: 0.95
   warmup_steps: 0
@@ -27,5 +29,3 @@ train:
 forecast:
   period: [2022-01-01, 2022-12-31]
   steps: 8
-score:
-  baselines: [pretrained, persistence]

@@ -57,7 +57,7 @@ Trial full_case() {
           1200,
           kFullTuning,
           {.rollout_steps = 6,
-           .rollout_schedule = {{1, 0.6}},
+           .rollout_schedule = {{{1, 0.6}}},
            .batch_size = 1,
            .max_steps = 1000,
            .learning_rate = 2e-3}};
@@ -71,7 +71,7 @@ Trial lora_case() {
            .targets = {"all-linear"},
            .trained = {"encoder.pos_embed", "decoder.*_heads.*"}},
           {.rollout_steps = 6,
-           .rollout_schedule = {{1, 0.2}},
+           .rollout_schedule = {{{1, 0.2}}},
            .batch_size = 1,
            .max_steps = 450,
            .learning_rate = 5e-3}};
@@ -89,10 +89,10 @@ std::vector<Trial> variants_of(const Trial& usual) {
   add("ring-no-wrap").wrap_longitude = false;
   // The same count of updates, and of model steps.
   auto& replay = add("ring-replay").train;
-  const double single = replay.rollout_schedule.front().until;
+  const double single = replay.rollout_schedule->front().until;
   replay.batch_size =
       std::lround(single + (1 - single) * static_cast<double>(replay.rollout_steps));
-  replay.rollout_schedule.clear();
+  replay.rollout_schedule->clear();
   replay.rollout_steps = kTenDays;
   replay.replay_buffer = 20;
   if (usual.name == "full") {
@@ -117,6 +117,8 @@ void fit(model::Model& model, const std::shared_ptr<forecast::Frames>& frames,
          const fs::path& folder) {
   model.adapter = model::new_adapter(model, lora, seed);
   options.period = kTraining;
+  options.hold_out = false;
+  options.variable_weights.emplace();  // Aurora's own, to set beside the loss in physical units.
   options.seed = seed;
   options.output_dir = folder;
   options.resume = options.stop_on_signal = true;
@@ -173,13 +175,14 @@ json test(const model::Model& model, const std::shared_ptr<forecast::Frames>& fr
   for (int64_t i = 0; i < kTestStarts; ++i) {
     const std::vector start{kTest.first + i * 101 * Hours(6)};
     const auto truth = frames->sequences(start, Hours(6), 0, kTenDays + 1, at::kCPU).squeeze(1);
+    std::string fault;
     forecaster.run(start, kTenDays, [&](int64_t step, const Tensor& state) {
       const auto hour = (start[0].time_since_epoch() / Hours(6) + step) % 4;
       const auto errors = at::stack({state[0].cpu(), truth[0], climate[hour]}) - truth[step];
       squares.select(1, step - 1) += interior.of(errors).square().mean({2, 3});
-      if (const auto fault = forecaster.find_divergence(state, start, step, kTenDays))
-        faults.emplace(to_string(start[0]), *fault);
+      forecaster.note_divergence(state, start, step, kTenDays, {&fault, 1});
     });
+    if (!fault.empty()) faults.emplace(to_string(start[0]), fault);
   }
   const auto rmse = (squares / kTestStarts).sqrt();
   return {{"model", by_variable(rmse[0], dataset.layout())},

@@ -60,7 +60,10 @@ std::shared_ptr<score::Source> files_source(const ScoredModel& entry, const Conf
        data::read_attributes(entry.files, std::numeric_limits<size_t>::max())});
 }
 
-std::shared_ptr<score::Source> baseline(const std::string& name) {
+std::shared_ptr<score::Source> baseline(const std::string& name, const Config& config,
+                                        const std::shared_ptr<forecast::Frames>& frames) {
+  if (name == "driver")
+    return score::driver_source(frames, model::preset(config.model.preset).step);
   if (name == "persistence") return score::persistence();
   return name == "yesterday" ? score::same_hour_yesterday() : score::climatology();
 }
@@ -82,19 +85,18 @@ Entrants::Entrants(const Config& config) : config_(config) {
     if (!own) continue;
     const bool tuned = own->adapter != "none";
     // `model.wrap_longitude` speaks for `forecast.adapter`, and any other runs as it was trained.
-    if (tuned && entry.has_weights())
-      own->model.wrap_longitude = model::load_adapter(own->adapter).provenance.wrap_longitude;
+    if (tuned && entry.has_weights()) own->model.wrap_given = false;
     const auto [place, fresh] = bases.try_emplace({own->model.preset, own->model.checkpoint});
     auto& base = place->second;
     auto& model = entrant.model.emplace(fresh ? load_tuned(own->model, config.seed, own->adapter)
                                               : base.model);
-    model.wrap_longitude = own->model.wrap_longitude;
     if (fresh) {
       base = {model, tuned ? model.adapter->provenance.base_fingerprint
                            : weights::fingerprint(model.parameters)};
       base.model.adapter.reset();
-    } else if (tuned) {
-      attach_saved(model, own->adapter);
+    } else {
+      set_wrapping(model, own->model);
+      if (tuned) attach_saved(model, own->model, own->adapter);
     }
 
     const auto checkpoint = describe_checkpoint(own->model, config.seed);
@@ -119,12 +121,23 @@ score::Sources Entrants::sources(const std::shared_ptr<forecast::Frames>& frames
   for (const auto& [entry, model, description] : entrants_) {
     if (model) {
       warn_of_differences(*model, *frames);
-      all.push_back(score::model_source(entry.name, *model, frames, compute,
-                                        {description, config_.forecast.check}));
+      all.push_back(score::model_source(
+          entry.name, *model, frames, compute,
+          {description, config_.forecast.check, config_.forecast.period.first}));
     } else {
-      all.push_back(entry.built_in() ? baseline(entry.name)
+      all.push_back(entry.built_in() ? baseline(entry.name, config_, frames)
                                      : files_source(entry, config_, *frames));
     }
+  }
+  return all;
+}
+
+score::Sources Entrants::optional_sources(const std::shared_ptr<forecast::Frames>& frames) const {
+  const auto& boundary = frames->boundary();
+  score::Sources all;
+  for (const auto& entry : optional_baselines(config_)) {
+    if (entry.name != "driver" || (boundary.driver && !boundary.future_analyses()))
+      all.push_back(baseline(entry.name, config_, frames));
   }
   return all;
 }

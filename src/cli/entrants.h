@@ -15,6 +15,9 @@ class Entrants {
   score::Sources sources(const std::shared_ptr<forecast::Frames>& frames,
                          const ops::Compute& compute) const;
 
+  /// The default baselines that are scored only where the data allows.
+  score::Sources optional_sources(const std::shared_ptr<forecast::Frames>& frames) const;
+
   /// Each model's files and their hashes.
   const Facts& weights() const { return weights_; }
   bool any_random() const { return any_random_; }

@@ -18,14 +18,6 @@ download::Selection selection_on(Grid grid, const Config& config) {
   return {std::move(grid), config.data.layout, config.data.accumulation};
 }
 
-bool names_something(const std::string& pattern) {
-  if (pattern.find("://") != std::string::npos || std::filesystem::exists(pattern)) return true;
-  glob_t matches{};
-  const bool found = glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) == 0;
-  globfree(&matches);
-  return found;
-}
-
 // The cells and static fields of the training data. A machine that only forecasts need not have it.
 std::shared_ptr<data::Dataset> open_terrain(const Config& config) {
   auto options = config.data;
@@ -41,6 +33,14 @@ std::shared_ptr<data::Dataset> open_terrain(const Config& config) {
 }
 
 }  // namespace
+
+bool names_something(const std::string& pattern) {
+  if (pattern.find("://") != std::string::npos || std::filesystem::exists(pattern)) return true;
+  glob_t matches{};
+  const bool found = glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) == 0;
+  globfree(&matches);
+  return found;
+}
 
 download::Selection region_selection(const Config& config) {
   config.require("data.region");

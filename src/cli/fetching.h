@@ -12,4 +12,7 @@ download::Selection region_selection(const Config& config);
 /// forecast from them alone.
 Config with_latest_run(Config config);
 
+/// Whether a path, pattern or URL of `data.files` stands for anything yet.
+bool names_something(const std::string& pattern);
+
 }  // namespace australis::cli

@@ -29,6 +29,10 @@ bool is_unfinished(const fs::path& output_dir) {
   }
 }
 
+bool trained_wrapping(const fs::path& adapter) {
+  return model::load_adapter(adapter).provenance.wrap_longitude;
+}
+
 }  // namespace
 
 download::HubFile published_file(const ModelConfig& model) {
@@ -36,7 +40,7 @@ download::HubFile published_file(const ModelConfig& model) {
   if (file.name.empty()) {
     fail<ConfigError>(
         "model.checkpoint is missing, and the preset '{}' has no published weights. Give a file, "
-        "or `random`.",
+        "or `fresh` to train from scratch.",
         model.preset);
   }
   return {file.name, file.revision, file.bytes, file.sha256};
@@ -65,15 +69,22 @@ bool needs_download(const ModelConfig& model) {
 
 model::Model load_base(const ModelConfig& model, uint64_t seed) {
   const auto& preset = model::preset(model.preset);
-  auto base = model.checkpoint == "random" ? model::random_model(preset, seed)
+  auto base = model.checkpoint == "random"  ? model::random_model(preset, seed)
+              : model.checkpoint == "fresh" ? model::fresh_model(preset, seed)
               : model.checkpoint.empty()
                   ? model::load_model(preset, download::fetch_published(published_file(model)))
                   : model::load_model(preset, model.checkpoint);
-  base.wrap_longitude = model.wrap_longitude;
+  set_wrapping(base, model);
   return base;
 }
 
-void attach_saved(model::Model& model, const fs::path& adapter) {
+void set_wrapping(model::Model& base, const ModelConfig& config) {
+  base.wrap_longitude =
+      !config.wrap_given && base.merged ? base.merged->wrap_longitude : config.wrap_longitude;
+}
+
+void attach_saved(model::Model& model, const ModelConfig& config, const fs::path& adapter) {
+  if (!config.wrap_given) model.wrap_longitude = trained_wrapping(adapter);
   model::attach_adapter(model, adapter);
   const auto run = run_folder_of(adapter);
   if (run.empty() || !is_unfinished(run)) return;
@@ -98,7 +109,7 @@ model::Model load_tuned(const ModelConfig& model, uint64_t seed, const fs::path&
         adapter.string());
   }
   auto tuned = load_base(model, seed);
-  attach_saved(tuned, adapter);
+  attach_saved(tuned, model, adapter);
   return tuned;
 }
 
@@ -120,6 +131,8 @@ Inputs load_inputs(const Config& config, AdapterChoice adapter) {
     inputs.model = load_tuned(config.model, config.seed, config.adapter);
   } else {
     inputs.model = load_base(config.model, config.seed);
+    if (!config.model.wrap_given && fs::is_directory(config.lora.start_from))
+      inputs.model.wrap_longitude = trained_wrapping(config.lora.start_from);
     inputs.model.adapter = model::new_adapter(inputs.model, config.lora, config.seed);
   }
   inputs.frames = frames.get();
@@ -145,7 +158,8 @@ void warn_of_differences(const model::Model& model, const forecast::Frames& fram
 }
 
 std::string describe_checkpoint(const ModelConfig& model, uint64_t seed) {
-  if (model.checkpoint == "random") return fmt::format("random weights (seed {})", seed);
+  if (model.checkpoint == "random" || model.checkpoint == "fresh")
+    return fmt::format("{} weights (seed {})", model.checkpoint.string(), seed);
   return model.checkpoint.empty() ? published_file(model).name : model.checkpoint.string();
 }
 

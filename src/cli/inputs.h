@@ -23,8 +23,13 @@ bool needs_download(const ModelConfig& model);
 /// The weights that `model` names, with no adapter. Downloads the published ones if need be.
 model::Model load_base(const ModelConfig& model, uint64_t seed);
 
+/// Gives a base the configuration's wrapping or, where that is unset, the one it was merged with.
+void set_wrapping(model::Model& base, const ModelConfig& config);
+
 /// As model::attach_adapter, with a warning if the run that writes to that folder is unfinished.
-void attach_saved(model::Model& model, const std::filesystem::path& adapter);
+/// Unless `config` sets the wrapping, the model takes the adapter's.
+void attach_saved(model::Model& model, const ModelConfig& config,
+                  const std::filesystem::path& adapter);
 
 /// The output folder that an adapter lies in. Empty for a renamed one, such as a copy kept there.
 std::filesystem::path run_folder_of(const std::filesystem::path& adapter);
@@ -50,7 +55,7 @@ Inputs load_inputs(const Config& config, AdapterChoice adapter);
 /// Warns where the data differs from what the model's adapter was trained on.
 void warn_of_differences(const model::Model& model, const forecast::Frames& frames);
 
-/// The checkpoint in words: a path, the published file's name, or that it is random.
+/// The checkpoint in words: a path, the published file's name, or that it is drawn from the seed.
 std::string describe_checkpoint(const ModelConfig& model, uint64_t seed);
 
 /// The checkpoint and the hashes of the model's weights. A `fresh` adapter has none yet.

@@ -37,6 +37,14 @@ std::vector<Channel> Layout::channels() const {
   return channels;
 }
 
+std::vector<int64_t> Layout::positions_of(const Layout& part) const {
+  const auto all = channels();
+  std::vector<int64_t> positions;
+  for (const auto& channel : part.channels())
+    positions.push_back(std::ranges::find(all, channel) - all.begin());
+  return positions;
+}
+
 void Layout::validate() const {
   require_kind(surface, VariableKind::surface, "surface variables");
   require_kind(upper_air, VariableKind::upper_air, "upper-air variables");

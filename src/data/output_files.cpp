@@ -25,6 +25,7 @@ ForecastWriter& ForecastWriter::operator=(ForecastWriter&&) noexcept = default;
 
 void ForecastWriter::append(const at::Tensor& states) { state_->append(states); }
 void ForecastWriter::finish() { state_->finish(); }
+void ForecastWriter::finish_as(const std::filesystem::path& path) { state_->finish_as(path); }
 
 void write_forecast(const std::filesystem::path& path, const ForecastHeader& header,
                     const at::Tensor& states) {

@@ -115,6 +115,7 @@ class Simulation final : public Dataset {
   Window region() const override { return options_.region.value_or(grid().whole()); }
   const Layout& layout() const override { return options_.layout; }
   const std::vector<Time>& times() const override { return times_; }
+  bool may_have_gaps() const override { return false; }
 
   at::Tensor statics() const override {
     auto fields =

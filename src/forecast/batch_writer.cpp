@@ -16,6 +16,7 @@ constexpr int64_t kHeldBytes = int64_t{256} << 20;
 
 void BatchWriter::open(std::vector<File> files) {
   steps_left_ = std::ssize(files.front().header.times);
+  diverted_.clear();
   lanes_ = std::make_shared<std::vector<Lane>>();
   for (auto& file : files) lanes_->push_back({std::move(file), std::nullopt});
 }
@@ -27,7 +28,8 @@ void BatchWriter::append(const at::Tensor& states) {
   wait();
   const auto steps = std::exchange(held_, {});
   for (int64_t start = 0; start < std::ssize(*lanes_); ++start) {
-    writing_.push_back(std::async(std::launch::async, [lanes = lanes_, steps, start, last] {
+    const auto path = diverted_.contains(start) ? diverted_.at(start) : (*lanes_)[start].file.path;
+    writing_.push_back(std::async(std::launch::async, [lanes = lanes_, steps, start, last, path] {
       run_serially_on_this_thread();
       auto& [file, writer] = (*lanes)[start];
       if (!writer) writer.emplace(file.path, file.header);
@@ -35,7 +37,7 @@ void BatchWriter::append(const at::Tensor& states) {
         floor_humidity(step[start], file.header.layout);
         writer->append(step[start].unsqueeze(0));
       }
-      if (last) writer->finish();
+      if (last) writer->finish_as(path);
     }));
   }
 }

@@ -16,6 +16,8 @@ class BatchWriter {
 
   /// Begins a batch. The one before must have had all its steps.
   void open(std::vector<File> files);
+  /// Has one of the batch's files end up at another path. Call it before the last step.
+  void divert(size_t start, std::filesystem::path path) { diverted_[start] = std::move(path); }
   /// The next step: physical (starts, channels, rows, columns).
   void append(const at::Tensor& states);
   /// Returns once every finished forecast is in place, or throws what a writer threw.
@@ -28,6 +30,7 @@ class BatchWriter {
   };
 
   std::shared_ptr<std::vector<Lane>> lanes_;
+  std::map<size_t, std::filesystem::path> diverted_;
   std::vector<at::Tensor> held_;
   int64_t steps_left_ = 0;
   std::vector<std::future<void>> writing_;

@@ -35,6 +35,20 @@ std::optional<std::string> find_unphysical(const at::Tensor& states, const Layou
   return std::nullopt;
 }
 
+void note_divergence(const at::Tensor& states, std::span<const Time> starts,
+                     std::span<std::string> found, const DivergenceCheck& check) {
+  if (std::ranges::count(found, "") == 0) return;
+  const auto fault = check(states, starts);
+  if (!fault) return;
+  if (starts.size() == 1) {
+    found[0] = *fault;
+    return;
+  }
+  for (int64_t i = 0; i < std::ssize(starts); ++i) {
+    note_divergence(states.narrow(0, i, 1), starts.subspan(i, 1), found.subspan(i, 1), check);
+  }
+}
+
 void floor_humidity(const at::Tensor& states, const Layout& layout) {
   const auto humidity = std::ranges::find(layout.upper_air, "q");
   if (humidity == layout.upper_air.end()) return;

@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
+#include <cmath>
+#include <ranges>
+
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
 #include "australis/parallel/ranks.h"
@@ -84,14 +87,12 @@ class Job {
     starts.reserve(files.size());
     for (const auto& file : files) starts.push_back(file.header.start);
     writer_.open(std::move(files));
+    std::vector<std::string> faults(starts.size());
     forecaster_.run(starts, options_.steps, [&](int64_t step, const at::Tensor& states) {
-      if (options_.check) {
-        if (const auto fault = forecaster_.find_divergence(states, starts, step, options_.steps)) {
-          fail(
-              "The model diverged: {}. Use fewer steps or a boundary; for untrained weights, set "
-              "forecast.check: false.",
-              *fault);
-        }
+      if (options_.check) forecaster_.note_divergence(states, starts, step, options_.steps, faults);
+      for (size_t i = 0; i < starts.size(); ++i) {
+        if (!faults[i].empty() && diverged_.emplace(starts[i], faults[i]).second)
+          writer_.divert(i, aside() / path_of(starts[i]).filename());
       }
       writer_.append(interior_.of(states).contiguous());
       progress.advance(std::ssize(starts));
@@ -100,7 +101,28 @@ class Job {
 
   void wait() { writer_.wait(); }
 
+  /// Fails if any rank's forecasts diverged. All ranks call it.
+  void require_sound(size_t starts) const {
+    const auto count = std::llround(parallel::sum(static_cast<double>(diverged_.size())));
+    if (count == 0) return;
+    constexpr size_t kMostNamed = 20;
+    for (const auto& [start, fault] : diverged_ | std::views::take(kMostNamed))
+      spdlog::error("Diverged: {}.", fault);
+    parallel::barrier();  // The first rank to fail ends them all.
+    fail(
+        "The model diverged from {} of {} starts{}. Those forecasts are put aside in {}, and any "
+        "others are in {}. Train for longer, or use fewer steps or a boundary; for untrained "
+        "weights, set forecast.check: false.",
+        count, starts, diverged_.size() > kMostNamed ? ", of which the first are named above" : "",
+        aside().string(), options_.folder.string());
+  }
+
  private:
+  std::filesystem::path aside() const {
+    const auto folder = (std::filesystem::absolute(options_.folder) / "").parent_path();
+    return folder.parent_path() / ("diverged-" + folder.filename().string());
+  }
+
   Forecaster& forecaster_;
   Frames& frames_;
   const ForecastOptions& options_;
@@ -108,6 +130,7 @@ class Job {
   data::Attributes attributes_;
   std::string identity_;
   BatchWriter writer_;
+  std::map<Time, std::string> diverged_;
 };
 
 }  // namespace
@@ -143,7 +166,7 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
     spdlog::info("Skipped {} of {} starts, already made from the same weights and inputs.",
                  finished, starts.size());
   }
-  parallel::barrier();
+  job.require_sound(all_starts.size());
   std::vector<std::filesystem::path> paths;
   paths.reserve(all_starts.size());
   for (const Time start : all_starts) paths.push_back(job.path_of(start));

@@ -9,6 +9,7 @@
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
 #include "australis/forecast/climate.h"
+#include "australis/forecast/precision.h"
 #include "australis/forecast/rollout.h"
 #include "australis/model/network.h"
 #include "australis/ops/replay.h"
@@ -21,12 +22,7 @@ using at::Tensor;
 
 // The channels of `all` that `some` has. Undefined if that is every one.
 Tensor positions_in(const Layout& all, const Layout& some, at::Device device) {
-  if (all == some) return {};
-  const auto channels = all.channels();
-  std::vector<int64_t> positions;
-  for (const auto& channel : some.channels())
-    positions.push_back(std::ranges::find(channels, channel) - channels.begin());
-  return at::tensor(positions).to(device);
+  return all == some ? Tensor() : at::tensor(all.positions_of(some)).to(device);
 }
 
 }  // namespace
@@ -57,6 +53,7 @@ struct Forecaster::State {
       : model(weights),
         frames(std::move(source)),
         compute(where),
+        climate(frames),
         layout(model::layout_for(model, frames->dataset().layout())),
         channels(positions_in(frames->dataset().layout(), layout, compute.device)),
         shares(frames->boundary().shares(frames->dataset().grid(), compute.device)),
@@ -74,6 +71,7 @@ struct Forecaster::State {
   model::Model model;
   std::shared_ptr<Frames> frames;
   ops::Compute compute;
+  Climate climate;
   Layout layout;
   Tensor channels;
   Tensor shares;
@@ -82,16 +80,18 @@ struct Forecaster::State {
 };
 
 Forecaster::Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
-                       const ops::Compute& compute) {
+                       const ops::Compute& compute, Time near) {
   require_fit(model, *frames);
   frames->fit_cache_to(compute.device);
-  state_ = std::make_unique<State>(model, std::move(frames), compute);
+  const auto chosen = accurate_compute(model, *frames, compute, near);
+  state_ = std::make_unique<State>(model, std::move(frames), chosen);
 }
 
 Forecaster::~Forecaster() = default;
 
 const model::Model& Forecaster::model() const { return state_->model; }
 Frames& Forecaster::frames() const { return *state_->frames; }
+const ops::Compute& Forecaster::compute() const { return state_->compute; }
 at::Device Forecaster::device() const { return state_->compute.device; }
 Hours Forecaster::step() const { return state_->model.preset.step; }
 
@@ -110,27 +110,11 @@ int64_t Forecaster::batch_size() const {
 Digest Forecaster::identity() const {
   const auto& dataset = frames().dataset();
   const auto& boundary = frames().boundary();
-  auto named = model().parameters;
-  named["statics"] = dataset.statics();
-  auto text = fmt::format(
-      "{}", std::tuple(model().preset.name, model().wrap_longitude, to_string(state_->compute),
+  return digest(fmt::format(
+      "{}", std::tuple(weights_digest(model()), digests(dataset.statics()), to_string(compute()),
                        dataset.grid().latitudes, dataset.grid().longitudes, layout().surface,
                        layout().upper_air, layout().statics, layout().levels, boundary.width,
-                       boundary.future_analyses()));
-  if (const auto& adapter = model().adapter) {
-    text += fmt::format(" {} {}", adapter->rank, adapter->alpha);
-    for (const auto& [name, added] : adapter->added_variables) {
-      text += fmt::format(" {} {} {} {}", name, added.statistics.location, added.statistics.scale,
-                          added.log_unit);
-    }
-    for (const auto& [name, tensor] : adapter->named_tensors()) named["adapter " + name] = tensor;
-  }
-  std::vector<Tensor> tensors;
-  for (const auto& [name, tensor] : named) {
-    text += name;
-    tensors.push_back(tensor.cpu());
-  }
-  return digest(fmt::format("{} {}", text, digests(tensors)));
+                       boundary.future_analyses())));
 }
 
 void Forecaster::run(std::span<const Time> starts, int64_t steps, const Receiver& receive) {
@@ -150,22 +134,16 @@ void Forecaster::run(std::span<const Time> starts, int64_t steps, const Receiver
            [&](int64_t step, const Tensor& state) { receive(step, normaliser.physical(state)); });
 }
 
-std::optional<std::string> Forecaster::find_divergence(const Tensor& states,
-                                                       std::span<const Time> starts, int64_t number,
-                                                       int64_t steps) const {
-  const auto& grid = frames().dataset().grid();
+void Forecaster::note_divergence(const Tensor& states, std::span<const Time> starts, int64_t number,
+                                 int64_t steps, std::span<std::string> found) const {
   const Hours lead = number * step();
-  if (auto fault = find_unphysical(states, layout(), grid, starts, lead)) return fault;
-
-  // A forecast that has left the climate does not come back, so one look a day serves.
-  const bool due = number == steps || lead % Hours(24) == Hours(0);
-  const auto region = frames().region();
-  const auto* made = model().tuning();
-  if (!due || made == nullptr || made->region != grid.crop(region).box()) return std::nullopt;
-  const auto initial = [&] {
-    return region.of(state_->taken(frames().sequences(starts, step(), 0, 1, device())[0]));
-  };
-  return find_outside_climate(region.of(states), layout(), made->climate, initial, starts, lead);
+  // Noise stands out most at the first step. After it, a forecast that has left the climate does
+  // not come back, so one look a day serves.
+  const bool due = number == 1 || number == steps || lead % Hours(24) == Hours(0);
+  forecast::note_divergence(states, starts, found, [&](const Tensor& some, auto own_starts) {
+    auto fault = find_unphysical(some, layout(), frames().dataset().grid(), own_starts, lead);
+    return fault || !due ? fault : state_->climate.find_departure(some, layout(), own_starts, lead);
+  });
 }
 
 }  // namespace australis::forecast

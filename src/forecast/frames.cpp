@@ -135,6 +135,16 @@ std::string Frames::flaw(Time time) {
   return flaws_.at(time);
 }
 
+bool Frames::is_complete(Time time) {
+  if (!std::ranges::binary_search(dataset_->times(), time)) return false;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = flaws_.find(time); known != flaws_.end()) return known->second.empty();
+  }
+  frames({&time, 1});
+  return flaw(time).empty();
+}
+
 std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& span) {
   const auto& held = dataset_->times();
   const auto needs = [&](Time start) {
@@ -171,6 +181,8 @@ std::vector<Time> Frames::usable_starts(const Period& period, const SampleSpan& 
         asked - std::ssize(starts), asked, to_string(period), held.size(),
         to_string(Period{held.front(), held.back()}));
   }
+
+  if (!dataset_->may_have_gaps()) return starts;
 
   std::vector<Time> unread;
   {
@@ -259,6 +271,15 @@ at::Tensor Frames::driver_states(std::span<const Time> starts, Hours step, int64
   return ops::stack_on(device, states);
 }
 
+std::string Frames::driver_digests(Time start, Hours step, int64_t steps) {
+  std::string text;
+  for (int64_t number = 1; boundary_.driver && number <= steps; ++number) {
+    const auto state = driver_states({&start, 1}, step, number, steps, at::kCPU);
+    text += fmt::format(" {}", digests(state)[0]);
+  }
+  return text;
+}
+
 std::vector<Digest> Frames::input_digests(std::span<const Time> starts, Hours step, int64_t steps) {
   std::map<Time, Digest> known;  // Neighbouring starts share their analyses.
   const int64_t count = 2 + (boundary_.driven_by_analyses() ? steps : 0);
@@ -276,11 +297,7 @@ std::vector<Digest> Frames::input_digests(std::span<const Time> starts, Hours st
     auto text = to_string(start);
     for (const Time time : times_of(start, step, -1, count))
       text += fmt::format(" {}", known[time]);
-    for (int64_t number = 1; boundary_.driver && number <= steps; ++number) {
-      const auto state = driver_states({&start, 1}, step, number, steps, at::kCPU);
-      text += fmt::format(" {}", digests(state)[0]);
-    }
-    result.push_back(digest(text));
+    result.push_back(digest(text + driver_digests(start, step, steps)));
   }
   return result;
 }

@@ -74,7 +74,8 @@ Adapter load_for(const Model& model, const std::filesystem::path& folder) {
     fail(
         "The adapter {} was trained on another base: '{}' with fingerprint {:.12}, whereas this is "
         "'{}' with {:.12}. "
-        "Set model.preset and model.checkpoint as they were in training (and seed, for random "
+        "Set model.preset and model.checkpoint as they were in training (and seed, for fresh or "
+        "random "
         "weights).",
         folder.string(), made.preset, made.base_fingerprint, model.preset.name, fingerprint);
   }

@@ -23,20 +23,6 @@ constexpr const char* kRecordKey = "australis";
 constexpr const char* kConfigFile = "adapter_config.json";
 constexpr const char* kTensorFile = "adapter_model.safetensors";
 
-json to_record(const Climate& climate) {
-  auto channels = json::object();
-  for (const auto& [name, seen] : climate.channels)
-    channels[name] = json::array({seen.lowest, seen.highest, seen.roughness});
-  return {{"whole_year", climate.whole_year}, {"channels", channels}};
-}
-
-Climate climate_from(const json& record) {
-  Climate climate{.whole_year = record.at("whole_year")};
-  for (const auto& [name, seen] : record.at("channels").items())
-    climate.channels[name] = {seen.at(0), seen.at(1), seen.at(2)};
-  return climate;
-}
-
 json to_record(const AddedVariables& added) {
   auto record = json::object();
   for (const auto& [name, variable] : added) {
@@ -64,7 +50,6 @@ Provenance from_record(const json& record) {
                   .boundary_width = record.at("boundary_width"),
                   .wrap_longitude = record.at("wrap_longitude"),
                   .training_data = record.at("training_data")};
-  if (record.contains("climate")) made.climate = climate_from(record.at("climate"));
   for (const auto& ends : record.at("training_periods")) {
     made.training_periods.push_back(
         parse_period(ends.at(0).get<std::string>(), ends.at(1).get<std::string>()));
@@ -137,7 +122,6 @@ json record_of(const Adapter& adapter) {
           {"wrap_longitude", made.wrap_longitude},
           {"training_periods", periods},
           {"training_data", made.training_data},
-          {"climate", to_record(made.climate)},
           {"added_variables", to_record(adapter.added_variables)}};
 }
 

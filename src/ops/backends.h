@@ -9,6 +9,7 @@ namespace cpu {
 const Kernels& kernels();
 /// The formats for a `precision` other than fp32; nothing stands for `auto`.
 Compute compute(std::optional<Format> precision);
+std::string device_name();
 }  // namespace cpu
 
 namespace cuda {
@@ -16,6 +17,7 @@ namespace cuda {
 int device_count();
 const Kernels& kernels();
 Compute compute(at::Device device, std::optional<Format> precision);
+std::string device_name(at::Device device);
 int64_t available_memory(at::Device device);
 int64_t peak_memory(at::Device device);
 void limit_memory(at::Device device, int64_t bytes);

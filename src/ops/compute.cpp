@@ -47,8 +47,22 @@ at::ScalarType operand_type(Format format) {
 Compute choose_compute(std::string_view device_name, std::string_view precision) {
   const auto format = choose_format(precision);
   const auto device = choose_device(std::string(device_name));
-  if (device.is_cuda()) return cuda::compute(device, format);
-  return format == Format::fp32 ? Compute{} : cpu::compute(format);
+  auto compute = device.is_cuda()         ? cuda::compute(device, format)
+                 : format == Format::fp32 ? Compute{}
+                                          : cpu::compute(format);
+  compute.automatic = !format;
+  return compute;
+}
+
+std::optional<Format> wider(Format format, at::Device device) {
+  if (format == Format::fp32) return std::nullopt;
+  if (device.is_cuda()) return format == Format::bf16 ? Format::fp16 : Format::fp32;
+  // Each row of int16 has a scale of its own, so it has fp32's range, and more bits than fp16.
+  return format == Format::int16 ? Format::fp32 : Format::int16;
+}
+
+std::string device_kind(at::Device device) {
+  return device.is_cuda() ? cuda::device_name(device) : cpu::device_name();
 }
 
 std::string to_string(Format format) {

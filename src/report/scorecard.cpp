@@ -55,8 +55,8 @@ class Scorecard {
   void across_regions() {
     page_.heading("Across regions");
     page_.paragraph(
-        "Each region ran as its own crop. Livelier weather makes for larger errors, whatever the "
-        "model.");
+        "Livelier weather makes for larger errors, whatever the model. Each region ran as its own "
+        "crop, unless it is called a part of another.");
     std::vector<Curve> curves;
     for (const auto& region : regions_)
       curves.push_back({region.name, &region, &region.models.front()});
@@ -76,6 +76,9 @@ class Scorecard {
         (starts.back() - starts.front() < std::chrono::days(28)
              ? " Less than a month holds few weather systems, so the intervals are rough."
              : ""));
+    if (!region.part_of.empty())
+      page_.paragraph(fmt::format("This is a part of the forecast for {}.", region.part_of));
+    if (const auto text = score::verdict(region); !text.empty()) page_.paragraph(text);
     std::vector<Curve> curves;
     for (const auto& model : region.models) {
       curves.push_back({model.name, &region, &model});

@@ -7,7 +7,6 @@
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
 #include "australis/score/source.h"
-#include "score/divergence.h"
 
 namespace australis::score {
 namespace {
@@ -79,11 +78,11 @@ class FileSource : public Source {
     for (int64_t i = 0; i < std::ssize(leads); ++i) {
       receive(leads[i], states[i]);
       if (!check_) continue;
-      note_divergence(states[i], batch.starts, divergence,
-                      [&](const at::Tensor& some, std::span<const Time> starts) {
-                        return forecast::find_unphysical(some, *facts_.layout, grid, starts,
-                                                         leads[i]);
-                      });
+      forecast::note_divergence(states[i], batch.starts, divergence,
+                                [&](const at::Tensor& some, std::span<const Time> starts) {
+                                  return forecast::find_unphysical(some, *facts_.layout, grid,
+                                                                   starts, leads[i]);
+                                });
     }
     return divergence;
   }

@@ -7,7 +7,6 @@
 #include "australis/forecast/check.h"
 #include "australis/forecast/forecaster.h"
 #include "australis/score/source.h"
-#include "score/divergence.h"
 #include "score/sums.h"
 
 namespace australis::score {
@@ -35,7 +34,7 @@ class ModelSource : public Source {
       : Source({.name = std::move(name),
                 .description = describe(model, options),
                 .future_analyses = frames->boundary().future_analyses()}),
-        forecaster_(model, frames, compute),
+        forecaster_(model, frames, compute, options.near),
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
     const auto summed = frames->dataset().accumulation();
@@ -57,14 +56,7 @@ class ModelSource : public Source {
   }
 
   std::string other_inputs(Time start, Hours horizon) const override {
-    if (!boundary().driver) return {};
-    const int64_t steps = horizon / facts_.step;
-    std::vector<Digest> all;
-    for (int64_t step = 1; step <= steps; ++step) {
-      all.push_back(digests(
-          forecaster_.frames().driver_states({&start, 1}, facts_.step, step, steps, at::kCPU))[0]);
-    }
-    return fmt::format("{}", all);
+    return forecaster_.frames().driver_digests(start, facts_.step, horizon / facts_.step);
   }
 
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
@@ -72,12 +64,7 @@ class ModelSource : public Source {
     const int64_t steps = leads.back() / facts_.step;
     std::vector<std::string> divergence(batch.starts.size());
     forecaster_.run(batch.starts, steps, [&](int64_t step, const at::Tensor& state) {
-      if (check_) {
-        note_divergence(state, batch.starts, divergence,
-                        [&](const at::Tensor& states, std::span<const Time> starts) {
-                          return forecaster_.find_divergence(states, starts, step, steps);
-                        });
-      }
+      if (check_) forecaster_.note_divergence(state, batch.starts, step, steps, divergence);
       const Hours lead = step * facts_.step;
       if (!std::ranges::binary_search(leads, lead)) return;
       forecast::floor_humidity(state, forecaster_.layout());

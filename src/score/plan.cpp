@@ -39,6 +39,31 @@ void check_sources(const Sources& sources, std::span<const Hours> leads) {
   }
 }
 
+void include(Plan& plan, const std::shared_ptr<Source>& source) {
+  const auto history = source->facts().history;
+  plan.spacing = Hours(std::gcd(plan.spacing.count(), history.count()));
+  plan.history = std::max(plan.history, history);
+  plan.sources.push_back(source);
+}
+
+void include_if_possible(Plan& plan, const std::shared_ptr<Source>& source,
+                         forecast::Frames& frames) {
+  const auto& facts = source->facts();
+  auto wider = plan;
+  include(wider, source);
+  const auto lacking = std::erase_if(wider.starts, [&](Time start) {
+    return !source->has(start, leads_of(facts, plan.leads)) ||
+           !std::ranges::all_of(wider.times({&start, 1}, wider.history),
+                                [&](Time time) { return frames.is_complete(time); });
+  });
+  const bool affordable = 10 * lacking <= plan.starts.size();
+  if (lacking > 0) {
+    spdlog::info("'{}' lacks {} of {} starts, {}.", facts.name, lacking, plan.starts.size(),
+                 affordable ? "which are left out for every model" : "so it is not scored");
+  }
+  if (affordable) plan = std::move(wider);
+}
+
 }  // namespace
 
 std::vector<Time> Plan::times(std::span<const Time> some_starts, Hours before) const {
@@ -49,14 +74,14 @@ std::vector<Time> Plan::times(std::span<const Time> some_starts, Hours before) c
   return {all.begin(), all.end()};
 }
 
-SumsLayout plan_sums(const forecast::Frames& frames, const ScoreOptions& options) {
-  const auto& dataset = frames.dataset();
+SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies,
+                     const ScoreOptions& options) {
   if (options.steps < 1 || options.step < Hours(1)) {
     fail<ConfigError>("Scoring needs at least one step, but found {} of {} h.", options.steps,
                       options.step.count());
   }
-  SumsLayout layout{.channels = dataset.layout().channels(),
-                    .rain = rain_channel(dataset.layout())};
+  SumsLayout layout{
+      .channels = fields.channels(), .anomalies = anomalies, .rain = rain_channel(fields)};
   for (int64_t step = 1; step <= options.steps; ++step) layout.leads.push_back(step * options.step);
   if (layout.rain) {
     const std::set thresholds(options.rain_thresholds.begin(), options.rain_thresholds.end());
@@ -76,25 +101,23 @@ SumsLayout plan_sums(const forecast::Frames& frames, const ScoreOptions& options
     }
     layout.maps.push_back(found - layout.channels.begin());
   }
-  const auto region = frames.region();
-  const auto factor = 1 + (std::max(region.rows, region.columns) - 1) / kLongestMapSide;
-  layout.map_rows = 1 + (region.rows - 1) / factor;
-  layout.map_columns = 1 + (region.columns - 1) / factor;
+  const auto factor = 1 + (std::max(cells.rows, cells.columns) - 1) / kLongestMapSide;
+  layout.map_rows = 1 + (cells.rows - 1) / factor;
+  layout.map_columns = 1 + (cells.columns - 1) / factor;
   return layout;
 }
 
-Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period& period,
+Plan plan_starts(forecast::Frames& frames, const Sources& sources, const ScoreOptions& options,
                  std::span<const Hours> leads) {
   check_sources(sources, leads);
-  Plan plan{.spacing = leads.front(), .history = Hours(0), .horizon = leads.back()};
-  for (const auto& source : sources) {
-    const auto history = source->facts().history;
-    plan.spacing = Hours(std::gcd(plan.spacing.count(), history.count()));
-    plan.history = std::max(plan.history, history);
-  }
-  plan.starts = frames.usable_starts(period, {.step = plan.spacing,
-                                              .steps_after = plan.horizon / plan.spacing,
-                                              .steps_before = plan.history / plan.spacing});
+  Plan plan{.leads = {leads.begin(), leads.end()},
+            .spacing = leads.front(),
+            .history = Hours(0),
+            .horizon = leads.back()};
+  for (const auto& source : sources) include(plan, source);
+  plan.starts = frames.usable_starts(options.period, {.step = plan.spacing,
+                                                      .steps_after = plan.horizon / plan.spacing,
+                                                      .steps_before = plan.history / plan.spacing});
 
   for (const auto& source : sources) {
     const auto& name = source->facts().name;
@@ -111,6 +134,7 @@ Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period&
     if (lacking > 0)
       spdlog::info("'{}' lacks {} starts, which are left out for every model.", name, lacking);
   }
+  for (const auto& source : options.where_possible) include_if_possible(plan, source, frames);
   return plan;
 }
 

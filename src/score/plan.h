@@ -9,6 +9,8 @@ namespace australis::score {
 
 /// The starts that every source can forecast, and the analyses around each that scoring reads.
 struct Plan {
+  Sources sources;
+  std::vector<Hours> leads;
   std::vector<Time> starts;
   Hours spacing;
   Hours history;
@@ -19,8 +21,9 @@ struct Plan {
 };
 
 /// Both throw ConfigError for options that cannot be scored.
-SumsLayout plan_sums(const forecast::Frames& frames, const ScoreOptions& options);
-Plan plan_starts(forecast::Frames& frames, const Sources& sources, const Period& period,
+SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies,
+                     const ScoreOptions& options);
+Plan plan_starts(forecast::Frames& frames, const Sources& sources, const ScoreOptions& options,
                  std::span<const Hours> leads);
 
 }  // namespace australis::score

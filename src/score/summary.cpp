@@ -1,5 +1,5 @@
 #include <ATen/ATen.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,6 +20,14 @@ std::string describe_change(const Comparison& pair, int64_t lead, int64_t measur
   const double margin = scale * entry(pair.margin);
   return fmt::format("{:+.1f}%", change) +
          (std::isfinite(margin) ? fmt::format(" ± {:.1f}", margin) : "");
+}
+
+// The RMSE of `model` over that of `rival`: (leads, headline fields). NaN where either has none.
+at::Tensor error_ratios(const RegionScores& region, const ModelScores& model,
+                        const ModelScores& rival) {
+  std::vector<int64_t> columns;
+  for (const auto& measure : region.headlines("rmse")) columns.push_back(*region.find(measure));
+  return (model.values / rival.values).index_select(1, at::tensor(columns));
 }
 
 }  // namespace
@@ -65,6 +73,36 @@ Table summary_table(const RegionScores& region) {
   return table;
 }
 
+std::string verdict(const RegionScores& region) {
+  const auto& model = region.models.front();
+  const auto fields = region.headlines("rmse");
+  const ModelScores* strongest = nullptr;
+  double closest = 0;
+  std::vector<std::string> defeats;
+  for (const auto& rival : std::span(region.models).subspan(1)) {
+    const auto ratios = error_ratios(region, model, rival);
+    // The geometric mean, by which the order of two rivals does not depend on the model.
+    const auto mean = ratios.log().nanmean().exp().item<double>();
+    if (mean > closest) std::tie(strongest, closest) = std::pair(&rival, mean);
+    std::vector<std::string> lost;
+    for (int64_t field = 0; field < std::ssize(fields); ++field) {
+      if (const auto leads = ratios.select(1, field).gt(1).sum().item<int64_t>(); leads > 0)
+        lost.push_back(
+            fmt::format("{} ({} of {} leads)", field_name(fields[field]), leads, ratios.size(0)));
+    }
+    if (!lost.empty())
+      defeats.push_back(fmt::format(" {} is ahead in {}.", rival.name, fmt::join(lost, ", ")));
+  }
+  if (strongest == nullptr) return {};
+  const auto change = std::isfinite(closest)
+                          ? fmt::format("{:.1f}% {}", 100 * std::abs(closest - 1),
+                                        closest <= 1 ? "lower" : "higher")
+                          : "higher";
+  return fmt::format(
+      "The strongest baseline is {}: over these fields and all leads, the RMSE of {} is {}.{}",
+      strongest->name, model.name, change, fmt::join(defeats, ""));
+}
+
 std::string summary(std::span<const RegionScores> regions) {
   std::string text;
   for (const auto& region : regions) {
@@ -72,6 +110,7 @@ std::string summary(std::span<const RegionScores> regions) {
                         region.starts.size(), region.starts.size() == 1 ? "" : "s",
                         to_string(Period{region.starts.front(), region.starts.back()}));
     text += aligned(summary_table(region));
+    if (const auto sentence = verdict(region); !sentence.empty()) text += sentence + '\n';
     for (const auto& model : region.models) {
       for (const auto& caveat : model.caveats()) text += fmt::format("Note: {}.\n", caveat);
       if (model.diverged_starts > 0)

@@ -98,7 +98,7 @@ at::Tensor SumsLayout::shrink(const at::Tensor& fields) const {
   return at::adaptive_avg_pool2d(fields, {map_rows, map_columns});
 }
 
-Summer::Summer(SumsLayout layout, const Grid& region, at::Device device)
+SumAccumulator::SumAccumulator(SumsLayout layout, const Grid& region, at::Device device)
     : layout_(std::move(layout)) {
   const auto cosines = (at::tensor(region.latitudes) * (std::numbers::pi / 180)).cos();
   weights_ = (cosines / (cosines.sum() * region.columns())).to(device);
@@ -107,16 +107,16 @@ Summer::Summer(SumsLayout layout, const Grid& region, at::Device device)
                     .to(device, at::kFloat);
 }
 
-at::Tensor Summer::area_mean(const at::Tensor& row_sums) const {
+at::Tensor SumAccumulator::area_mean(const at::Tensor& row_sums) const {
   return (row_sums * weights_).sum(-1);
 }
 
-at::Tensor Summer::anomaly_moments(const at::Tensor& anomaly) const {
+at::Tensor SumAccumulator::anomaly_moments(const at::Tensor& anomaly) const {
   const auto means = area_mean(at::stack({squared_row_sums(anomaly), anomaly.sum(-1)}));
   return at::cat({means[0], (means[0] - means[1].square()).clamp_min_(0)}, 1);
 }
 
-at::Tensor Summer::rain_events(const at::Tensor& state, const at::Tensor& analysis) const {
+at::Tensor SumAccumulator::rain_events(const at::Tensor& state, const at::Tensor& analysis) const {
   const auto rain = state.narrow(1, *layout_.rain, 1);
   const auto forecast = rain >= thresholds_;
   const auto analysed = analysis.narrow(1, *layout_.rain, 1) >= thresholds_;
@@ -125,43 +125,43 @@ at::Tensor Summer::rain_events(const at::Tensor& state, const at::Tensor& analys
   return shares + 0 * rain.sum({2, 3});
 }
 
-void Summer::prepare(const Batch& batch) {
+void SumAccumulator::prepare(const Batch& batch) {
   if (layout_.anomalies) analysed_moments_ = anomaly_moments(batch.analyses - batch.climate);
 }
 
-Summer::Result Summer::run(Source& source, const Batch& batch) const {
-  const auto starts = std::ssize(batch.starts);
-  const auto records =
-      at::zeros({starts, layout_.sums_size() + 2 * layout_.maps_size()}, batch.analyses.options());
-  const auto& facts = source.facts();
-  const auto receive = [&](Hours lead, const at::Tensor& given) {
-    const auto analysis = batch.after(batch.analyses, lead);
-    auto state = given.to(analysis.device());
-    if (facts.layout) state = complete(state, *facts.layout, layout_.channels, analysis);
+void SumAccumulator::begin(const Batch& batch) {
+  records_ = at::zeros({std::ssize(batch.starts), layout_.sums_size() + 2 * layout_.maps_size()},
+                       batch.analyses.options());
+}
 
-    auto error = state - analysis;
-    if (lead == layout_.map_lead) {
-      const auto maps = at::cat({layout_.map_fields(error).square_(), layout_.map_fields(state)});
-      const auto small = layout_.shrink(maps).flatten(1).chunk(2);
-      records.slice(1, layout_.sums_size()).copy_(at::cat(small, 1));
-    }
-    const auto signed_sums = error.sum(-1);
-    const auto squares = squared_row_sums(error);
-    std::vector sums{area_mean(at::cat({signed_sums, error.abs_().sum(-1), squares}, 1))};
-    if (layout_.anomalies) {
-      sums.push_back(anomaly_moments(at::sub_out(error, state, batch.after(batch.climate, lead))));
-      sums.push_back(batch.after(analysed_moments_, lead));
-    }
-    if (!layout_.rain_thresholds.empty()) sums.push_back(rain_events(state, analysis));
-    const auto place = std::ranges::find(layout_.leads, lead) - layout_.leads.begin();
-    records.narrow(1, place * layout_.width(), layout_.width()).copy_(at::cat(sums, 1));
-  };
-  auto divergence = source.forecast(batch, leads_of(facts, layout_.leads), receive);
-  divergence.resize(starts);
+void SumAccumulator::add(const SourceFacts& source, const Batch& batch, Hours lead,
+                         const at::Tensor& forecast) {
+  const auto analysis = batch.after(batch.analyses, lead);
+  auto state = forecast.to(analysis.device());
+  if (source.layout) state = complete(state, *source.layout, layout_.channels, analysis);
 
-  const auto host = records.cpu();
+  auto error = state - analysis;
+  if (lead == layout_.map_lead) {
+    const auto maps = at::cat({layout_.map_fields(error).square_(), layout_.map_fields(state)});
+    const auto small = layout_.shrink(maps).flatten(1).chunk(2);
+    records_.slice(1, layout_.sums_size()).copy_(at::cat(small, 1));
+  }
+  const auto signed_sums = error.sum(-1);
+  const auto squares = squared_row_sums(error);
+  std::vector sums{area_mean(at::cat({signed_sums, error.abs_().sum(-1), squares}, 1))};
+  if (layout_.anomalies) {
+    sums.push_back(anomaly_moments(at::sub_out(error, state, batch.after(batch.climate, lead))));
+    sums.push_back(batch.after(analysed_moments_, lead));
+  }
+  if (!layout_.rain_thresholds.empty()) sums.push_back(rain_events(state, analysis));
+  const auto place = std::ranges::find(layout_.leads, lead) - layout_.leads.begin();
+  records_.narrow(1, place * layout_.width(), layout_.width()).copy_(at::cat(sums, 1));
+}
+
+SumAccumulator::Result SumAccumulator::finish() const {
+  const auto host = records_.cpu();
   const auto kept = layout_.sums_size() + layout_.maps_size();
-  return {host.slice(1, 0, kept), host[0].slice(0, kept), std::move(divergence)};
+  return {host.slice(1, 0, kept), host[0].slice(0, kept)};
 }
 
 }  // namespace australis::score

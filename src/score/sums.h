@@ -64,20 +64,21 @@ struct SumsLayout {
 std::vector<Hours> leads_of(const SourceFacts& source, std::span<const Hours> leads);
 
 /// Turns forecasts into records, on the device, which it waits for once a batch.
-class Summer {
+class SumAccumulator {
  public:
-  Summer(SumsLayout layout, const Grid& region, at::Device device);
+  SumAccumulator(SumsLayout layout, const Grid& region, at::Device device);
 
   struct Result {
     at::Tensor records;  ///< Float32 (starts, sums and maps), on the CPU.
     at::Tensor example;  ///< Flat: the maps' forecast from the batch's first start.
-    std::vector<std::string> divergence;
   };
 
-  /// Must see `batch.analyses` and `batch.climate` before `run` does.
+  /// Must see `batch.analyses` and `batch.climate` before `add` does.
   void prepare(const Batch& batch);
-  /// What the source does not forecast is left at no error.
-  Result run(Source& source, const Batch& batch) const;
+  /// Begins a record for each of the batch's starts. What is never added is left at no error.
+  void begin(const Batch& batch);
+  void add(const SourceFacts& source, const Batch& batch, Hours lead, const at::Tensor& forecast);
+  Result finish() const;
 
  private:
   at::Tensor area_mean(const at::Tensor& row_sums) const;
@@ -88,6 +89,7 @@ class Summer {
   at::Tensor weights_;           ///< Float64 (rows): of one cell in each row.
   at::Tensor thresholds_;        ///< (thresholds, 1, 1), in the data's units.
   at::Tensor analysed_moments_;  ///< (times, 2 * channels).
+  at::Tensor records_;
 };
 
 }  // namespace australis::score

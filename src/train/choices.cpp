@@ -12,18 +12,16 @@ namespace australis::train {
 namespace {
 
 bool adopt_precision(const Choices& saved, ops::Compute& compute) {
-  const auto is_saved = [&](const ops::Compute& other) {
-    return to_string(other.backbone) == saved.backbone &&
-           to_string(other.perceiver) == saved.perceiver;
-  };
-  if (is_saved(compute)) return true;
   try {
-    const auto named = ops::choose_compute(compute.device.str(), saved.backbone);
-    if (is_saved(named)) compute = named;
+    const auto format = [&](const std::string& name) {
+      return ops::choose_compute(compute.device.str(), name).backbone;
+    };
+    compute = {compute.device, format(saved.backbone), format(saved.perceiver)};
+    return true;
   } catch (const ConfigError& error) {
     spdlog::debug("{}", error.what());
+    return false;
   }
-  return is_saved(compute);
 }
 
 bool adopt_threads(int threads) {

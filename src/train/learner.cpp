@@ -4,8 +4,8 @@
 #include <spdlog/spdlog.h>
 
 #include <cmath>
+#include <numbers>
 
-#include "australis/core/error.h"
 #include "australis/core/threads.h"
 #include "australis/ops/replay.h"
 #include "australis/parallel/ranks.h"
@@ -30,7 +30,6 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     : frames_(std::move(frames)),
       device_(compute.device),
       step_(model.preset.step),
-      rollout_steps_(options.rollout_steps),
       training_steps_(options.rollout_steps),
       plan_(plan ? *plan
                  : plan_memory(model, frames_->dataset(), compute, options,
@@ -44,17 +43,13 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
       [this](const TensorList& in) -> TensorList {
         const at::AutoGradMode record(true);
         at::Tensor last;
-        const auto loss =
-            objective_(in[0], in[1], in[2], plan_.recomputation, replay_ ? &last : nullptr);
+        const auto loss = objective_(in[0], in[1], in[2], plan_.recomputation,
+                                     [&](int64_t, const at::Tensor& state) { last = state; });
         loss.backward();
         if (replay_) return {loss.detach(), network_.normaliser().physical(last)};
         return {loss.detach()};
       },
       device_);
-  evaluation_pass_ = [this](const TensorList& in) -> TensorList {
-    const at::NoGradGuard no_grad;
-    return {objective_(in[0], in[1].to(device_), in[2].to(device_))};
-  };
   finish_ = [this](const TensorList& in) -> TensorList {
     network_.finish_gradients();
     parallel::sum(optimiser_.buffers().gradients);
@@ -70,8 +65,8 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     const auto& dataset = frames_->dataset();
     const auto values = dataset.region().rows * dataset.region().columns *
                         std::ssize(dataset.layout().levels) * options.batch_size *
-                        (replay_ ? 1 : rollout_steps_);
-    loss_scale_ = std::exp2(std::floor(std::log2(values)));
+                        (replay_ ? 1 : options.rollout_steps);
+    loss_scale_ = first_loss_scale_ = std::exp2(std::floor(std::log2(values)));
   }
 }
 
@@ -88,6 +83,15 @@ void Learner::restore(const weights::Tensors& saved) {
   // It may have been saved in a precision that needs a scale where this needs none, or the reverse.
   const auto scale = own.at("loss_scale").item<double>();
   if (scale > 1) loss_scale_ = std::min(loss_scale_, scale);
+  network_.refresh();
+}
+
+void Learner::restart(const model::Adapter& initial) {
+  optimiser_.restart(initial);
+  if (replay_) {
+    for (const auto& [name, tensor] : replay_->state()) tensor.zero_();
+  }
+  loss_scale_ = first_loss_scale_;
   network_.refresh();
 }
 
@@ -168,7 +172,7 @@ at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> all_
 }
 
 Update Learner::update(std::span<const Time> starts, std::span<const Time> upcoming,
-                       double learning_rate, int64_t number) {
+                       LearningRates rates, int64_t number) {
   StopSignal::throw_if_received();
   const auto draws =
       replay_ ? replay_->draw(starts, training_steps_) : std::vector<ReplayBuffer::Draw>();
@@ -180,15 +184,15 @@ Update Learner::update(std::span<const Time> starts, std::span<const Time> upcom
         replay_ ? accumulate_replayed(draws, upcoming, weight, reached)
                 : accumulate(training_pass_, {plan_.micro_batch, training_steps_},
                              parallel::share_of(starts), parallel::share_of(upcoming), weight);
-    const auto norm = finish_(
-        {at::tensor({learning_rate, static_cast<double>(number), loss_scale_}, at::kFloat)})[0];
+    const auto norm = finish_({at::tensor(
+        {rates.usual, static_cast<double>(number), loss_scale_, rates.whole}, at::kFloat)})[0];
     const Update result{parallel::sum(loss.item<double>()) / loss_scale_, norm.item<double>()};
     if (std::isfinite(result.loss) && std::isfinite(result.gradient_norm)) {
       if (replay_) replay_->advance(draws, reached);
       return result;
     }
     if (!std::isfinite(result.loss) || loss_scale_ <= 1) {
-      fail(
+      fail<NotFinite>(
           "At step {} the loss is {} and the gradient's norm {}, on the batch that begins with {}. "
           "Lower train.learning_rate, or try precision: fp32.",
           number, result.loss, result.gradient_norm, australis::to_string(starts.front()));
@@ -197,13 +201,40 @@ Update Learner::update(std::span<const Time> starts, std::span<const Time> upcom
   }
 }
 
-double Learner::evaluate(std::span<const Time> starts) {
+Evaluation Learner::evaluate(std::span<const Time> starts, int64_t steps, Progress* progress) {
+  const at::NoGradGuard no_grad;
+  const auto region = frames_->region();
+  const auto latitudes = at::tensor(frames_->dataset().grid().crop(region).latitudes);
+  const auto cosines = (latitudes * (std::numbers::pi / 180)).cos();
+  const auto row_weights = (cosines / (cosines.sum() * region.columns)).to(device_, at::kFloat);
+  // (the model or persistence, leads, channels)
+  const auto squares = at::zeros({2, steps, frames_->dataset().layout().size()},
+                                 at::device(device_).dtype(at::kDouble));
+  const auto pass = [&](const TensorList& in) -> TensorList {
+    const auto& states = in[0];
+    const auto sample_weights = in[2].to(device_);
+    const auto mean_square = [&](const at::Tensor& error) {
+      const auto by_row = at::linalg_vector_norm(region.of(error), 2, -1).square_();
+      return sample_weights.matmul(by_row.matmul(row_weights));
+    };
+    const auto observe = [&](int64_t step, const at::Tensor& state) {
+      const auto truth = states[model::kHistory - 1 + step];
+      squares[0][step - 1] += mean_square(network_.normaliser().physical(state) - truth);
+      squares[1][step - 1] += mean_square(states[model::kHistory - 1] - truth);
+    };
+    const auto loss = objective_(states, in[1].to(device_), sample_weights, {}, observe);
+    if (progress != nullptr) progress->advance(states.size(1));
+    return {loss};
+  };
   // A plan for a replay buffer has room for the states of single steps, not of whole roll-outs.
   const int64_t samples = replay_ ? (plan_.micro_batch + 3) / 4 : plan_.micro_batch;
-  const auto loss =
-      accumulate(evaluation_pass_, {samples, rollout_steps_}, parallel::share_of(starts), {},
-                 1 / static_cast<double>(starts.size()));
-  return parallel::sum(loss.item<double>());
+  const auto loss = accumulate(pass, {samples, steps}, parallel::share_of(starts), {},
+                               1 / static_cast<double>(starts.size()));
+  const auto errors = squares.cpu();
+  parallel::sum(errors);
+  errors.sqrt_();
+  const double mean = parallel::sum(loss.item<double>());
+  return {std::isfinite(mean) ? mean : kNotFinite, errors[0], errors[1]};
 }
 
 }  // namespace australis::train

@@ -2,46 +2,14 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
-
-#include "australis/core/error.h"
 #include "australis/forecast/rollout.h"
 #include "australis/ops/operators.h"
+#include "train/loss_weights.h"
 
 namespace australis::train {
 namespace {
 
 using at::Tensor;
-
-Tensor channel_weights(const Layout& layout, std::map<std::string, double> weights) {
-  const auto channels = layout.channels();
-  for (const auto& [name, weight] : weights) {
-    if (std::ranges::find(channels, name, &Channel::variable) == channels.end() || !(weight >= 0)) {
-      fail<ConfigError>(
-          "train.variable_weights: expected a forecast variable and a weight of 0 or more, but "
-          "found {}: {}.",
-          name, weight);
-    }
-  }
-  // Those of Aurora's pretraining.
-  weights.insert({{"2t", 3.0},
-                  {"10u", 0.77},
-                  {"10v", 0.66},
-                  {"msl", 1.5},
-                  {"z", 2.8},
-                  {"q", 0.78},
-                  {"t", 1.7},
-                  {"u", 0.87},
-                  {"v", 0.6}});
-  constexpr double kSurfaceShare = 0.25;
-  const auto variables = static_cast<double>(layout.surface.size() + layout.upper_air.size());
-  std::vector<float> result;
-  for (const auto& [name, level] : channels) {
-    const double share = level == 0 ? kSurfaceShare : 1 / static_cast<double>(layout.levels.size());
-    result.push_back(weights.try_emplace(name, 1).first->second * share / variables);
-  }
-  return at::tensor(result);
-}
 
 Tensor cell_weights(const Grid& grid, const Window& region) {
   const auto weights = at::zeros({grid.rows(), grid.columns()});
@@ -56,7 +24,9 @@ Objective::Objective(const model::Network& network, const data::Dataset& dataset
                      const forecast::Boundary& boundary)
     : network_(network),
       loss_steps_(options.loss_steps),
-      channel_weights_(channel_weights(dataset.layout(), options.variable_weights).to(device)),
+      channel_weights_(
+          channel_weights(dataset.layout(), options.variable_weights.value_or(VariableWeights()))
+              .to(device)),
       cell_weights_(cell_weights(dataset.grid(), boundary.region(dataset)).to(device)),
       ring_shares_(boundary.shares(dataset.grid(), device)) {
   if (options.loss_units == LossUnits::physical) channel_weights_ *= network.normaliser().units();
@@ -64,7 +34,7 @@ Objective::Objective(const model::Network& network, const data::Dataset& dataset
 
 Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
                              const Tensor& sample_weights, Recomputation recomputation,
-                             Tensor* last) const {
+                             const Observer& observe) const {
   const int64_t steps = time_codes.size(0);
   const int64_t first_counted = loss_steps_ == LossSteps::all ? 1 : steps;
   const auto field_weights =
@@ -87,7 +57,7 @@ Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
   ops::TensorList losses;
   forecast::roll_out(advance, normaliser.normalise(states.narrow(0, 0, model::kHistory)), steps,
                      {ring_shares_, truth}, [&](int64_t step, const Tensor& state) {
-                       if (last != nullptr) *last = state.detach();
+                       if (observe) observe(step, state.detach());
                        if (step < first_counted) return;
                        losses.push_back(ops::absolute_error(
                            as_fields(state), as_fields(truth(step)), field_weights, cell_weights_));

@@ -2,8 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace australis::train {
 namespace {
@@ -29,6 +29,13 @@ model::Adapter laid_over(model::Adapter adapter, const Tensor& flat) {
   return adapter;
 }
 
+// An added variable's embedding and head are new, and learn as fast as the low-rank layers.
+bool is_of_added_variable(const std::string& name, const model::Adapter& adapter) {
+  return std::ranges::any_of(adapter.added_variables, [&](const auto& added) {
+    return (name + ".").find("." + added.first + ".") != std::string::npos;
+  });
+}
+
 }  // namespace
 
 Optimiser::Optimiser(const model::Adapter& initial, at::Device device, double weight_decay,
@@ -44,10 +51,28 @@ Optimiser::Optimiser(const model::Adapter& initial, at::Device device, double we
   auto values = adapter_.tensors();
   const auto gradients = laid_over(initial, buffers_.gradients).tensors();
   for (size_t i = 0; i < values.size(); ++i) {
-    values[i].copy_(sources[i].detach());
     values[i].set_requires_grad(true);
     values[i].mutable_grad() = gradients[i];
   }
+  restart(initial);
+
+  groups_.emplace_back();
+  for (const auto& [name, layer] : initial.layers)
+    groups_.back().size += room_for(layer.a) + room_for(layer.b);
+  for (const auto& [name, tensor] : initial.replacements) {
+    const bool whole = !is_of_added_variable(name, initial);
+    if (const auto last = groups_.back(); whole != last.whole)
+      groups_.push_back({last.offset + last.size, 0, whole});
+    groups_.back().size += room_for(tensor);
+  }
+  std::erase_if(groups_, [](const Group& group) { return group.size == 0; });
+}
+
+void Optimiser::restart(const model::Adapter& initial) const {
+  const auto values = laid_over(initial, buffers_.values).tensors();
+  const auto sources = initial.tensors();
+  for (size_t i = 0; i < values.size(); ++i) values[i].copy_(sources[i].detach());
+  for (const auto& flat : {buffers_.gradients, buffers_.mean, buffers_.variance}) flat.zero_();
 }
 
 model::Adapter Optimiser::snapshot() const {
@@ -71,16 +96,14 @@ Tensor Optimiser::update(const Tensor& control) const {
   const auto clipping = clip_norm_ > 0 ? (norm + 1e-6).reciprocal().mul(clip_norm_).clamp_max(1)
                                        : at::ones_like(norm);
   const auto factor = (clipping / loss_scale).masked_fill(norm.isfinite().logical_not(), NAN);
-  ops::kernels_for(norm.device())
-      .adamw(buffers_, settings_, at::stack({control[0], control[1], factor}));
+  for (const auto& group : groups_) {
+    const auto part = [&](const Tensor& flat) { return flat.narrow(0, group.offset, group.size); };
+    ops::kernels_for(norm.device())
+        .adamw({part(buffers_.values), part(buffers_.gradients), part(buffers_.mean),
+                part(buffers_.variance)},
+               settings_, at::stack({control[group.whole ? 3 : 0], control[1], factor}));
+  }
   return norm;
-}
-
-double learning_rate_factor(int64_t step, int64_t warmup_steps, int64_t total_steps) {
-  if (step < warmup_steps) return static_cast<double>(step + 1) / static_cast<double>(warmup_steps);
-  const double done =
-      static_cast<double>(step - warmup_steps) / static_cast<double>(total_steps - warmup_steps);
-  return (1 + std::cos(std::numbers::pi * done)) / 2;
 }
 
 }  // namespace australis::train

@@ -19,18 +19,27 @@ class Optimiser {
   /// Views of the values and both moments, by name.
   weights::Tensors state() const;
 
+  /// Takes the values of `initial` again, and forgets the moments.
+  void restart(const model::Adapter& initial) const;
+
   /// Applies the gathered gradients, unless they are not finite, and zeroes them. Returns their
-  /// norm. `control` holds the learning rate, the update's number from 1, and the loss scale.
+  /// norm. `control` holds the learning rate, the update's number from 1, the loss scale, and the
+  /// rate of the base's own weights.
   at::Tensor update(const at::Tensor& control) const;
 
  private:
+  /// A stretch of the buffer with one learning rate.
+  struct Group {
+    int64_t offset = 0;
+    int64_t size = 0;
+    bool whole = false;
+  };
+
   ops::AdamSettings settings_;
   double clip_norm_;
   ops::AdamBuffers buffers_;
   model::Adapter adapter_;
+  std::vector<Group> groups_;
 };
-
-/// Linear warm-up, then cosine decay towards zero. `step` counts from 0.
-double learning_rate_factor(int64_t step, int64_t warmup_steps, int64_t total_steps);
 
 }  // namespace australis::train

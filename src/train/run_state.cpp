@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "australis/core/error.h"
@@ -11,6 +12,13 @@ namespace australis::train {
 
 // The fields' names are the format's: rename one only with a new version.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, step, loss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RolloutStage, steps, until)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replan, after_step, from_steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, steps, replans, warmup_steps, stages, rollout_steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, schedule, learning_rate, whole_learning_rate,
+                                   validation_stride, validation_epochs, variable_weights)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceTrial, learning_rate, loss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, trial_steps, trials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recomputation, steps, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryPlan, micro_batch, recomputation, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Choices, on_cpu, backbone, perceiver, threads, plan,
@@ -25,10 +33,19 @@ using nlohmann::json;
 
 constexpr const char* kRecord = "australis_run";
 constexpr const char* kMetrics = "metrics.csv";
+constexpr const char* kErrors = "validation_errors";
 
 // A path among the settings need not be UTF-8.
 std::string dump(const json& record) {
   return record.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+bool is_sound(const RunState& state) {
+  if (state.step < 0 || state.choices.threads < 1 || state.choices.plan.micro_batch < 1)
+    return false;
+  if (!state.recipe) return state.first_format == 1 || (state.step == 0 && !state.finished);
+  return state.recipe->schedule.steps >= std::max<int64_t>(state.step, 1) &&
+         state.recipe->validation_stride >= 1 && state.recipe->validation_epochs >= 1;
 }
 
 RunState read_state(const fs::path& path) {
@@ -39,8 +56,11 @@ RunState read_state(const fs::path& path) {
          kRunStateFormatVersion);
   }
   auto state = record.get<RunState>();
-  if (state.step < 0 || state.choices.threads < 1 || state.choices.plan.micro_batch < 1)
-    fail("Its record is damaged.");
+  state.first_format = record.value("first_format", 1);
+  state.race = record.value("race", Race());
+  if (record.contains("recipe")) state.recipe = record.at("recipe").get<Recipe>();
+  if (!is_sound(state)) fail("Its record is damaged.");
+  if (const auto errors = file.tensors.extract(kErrors)) state.errors = errors.mapped().clone();
   for (const std::string start : record.value("selected", json::array()))
     state.selected.push_back(parse_time(start));
   state.selection_seconds = record.value("selection_seconds", 0.0);
@@ -54,9 +74,16 @@ RunState read_state(const fs::path& path) {
 
 }  // namespace
 
+const Validation& RunState::best() const {
+  return *std::ranges::min_element(validations, {}, &Validation::loss);
+}
+
 void save_state(const fs::path& output_dir, const RunState& state) {
   json record = state;
   record["format_version"] = kRunStateFormatVersion;
+  record["first_format"] = state.first_format;
+  record["race"] = state.race;
+  if (state.recipe) record["recipe"] = *state.recipe;
   for (const Time start : state.selected) record["selected"].push_back(australis::to_string(start));
   if (!state.selected.empty()) record["selection_seconds"] = state.selection_seconds;
   weights::TensorFile file{.metadata = {{kRecord, dump(record)}}};
@@ -69,6 +96,7 @@ void save_state(const fs::path& output_dir, const RunState& state) {
           state.step, name);
     }
   }
+  if (state.errors.defined()) file.tensors[kErrors] = state.errors;
   file.tensors[kMetrics] = at::tensor(
       at::ArrayRef(reinterpret_cast<const uint8_t*>(state.metrics.data()), state.metrics.size()));
   weights::write_safetensors(output_dir / kRunStateFile, file);

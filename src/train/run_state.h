@@ -1,7 +1,7 @@
 #pragma once
 
 #include "australis/train/saved_run.h"
-#include "train/memory_plan.h"
+#include "train/race.h"
 
 namespace australis::train {
 
@@ -21,16 +21,24 @@ struct Choices {
 };
 
 /// All that a run needs to go on. Random draws, the data's order and the schedules follow from the
-/// seed and the step, so they have no state of their own.
+/// recipe, the seed and the step, so they have no state of their own.
 struct RunState : SavedRun {
   double seconds = 0;
   double last_loss = 0;
   std::vector<Validation> validations;  ///< The first is from before training.
+  /// RMSE (3, leads, channels) of the best weights, the starting ones and persistence.
+  at::Tensor errors;
+  Race race;
   Choices choices;
   std::vector<Time> selected;  ///< Under train.selection, the starts chosen so far.
   double selection_seconds = 0;
   std::string metrics;       ///< The text of metrics.csv, which a power cut may have left shorter.
   weights::Tensors tensors;  ///< None before the first step, or once finished.
+
+  /// The earliest validation with the lowest loss. There must be one.
+  const Validation& best() const;
+  /// Whether any weights have beaten the starting ones.
+  bool has_improved() const { return !validations.empty() && best().step > 0; }
 };
 
 /// One file, replaced atomically.

@@ -73,8 +73,8 @@ void assess(select::Pool& pool, const Learner& learner, const model::Preset& pre
 }  // namespace
 
 std::vector<Time> choose_starts(const Learner& learner, const model::Preset& preset,
-                                at::Device device, const Samples& samples,
-                                const TrainOptions& options) {
+                                const Samples& samples, const TrainOptions& options) {
+  const auto device = learner.device();
   const auto rule = options.selection->rule;
   const auto& starts = samples.training();
   const auto& chosen = samples.chosen();
@@ -105,7 +105,10 @@ double selection_passes(const Samples& samples, const TrainOptions& options) {
   if (!options.selection || options.selection->rule == select::Rule::random) return 0;
   constexpr double kEncoder = 0.25;
   const double each = kEncoder + (select::needs_uncertainty(options.selection->rule) ? 2 : 0);
-  return each * options.selection->rounds * std::ssize(samples.training());
+  const auto chosen = std::ssize(samples.chosen());
+  const int64_t rounds =
+      chosen < samples.epoch_size() ? options.selection->rounds - samples.round_of(chosen) + 1 : 0;
+  return each * static_cast<double>(rounds * std::ssize(samples.training()));
 }
 
 void write_selection(const Samples& samples, const TrainOptions& options) {

@@ -7,10 +7,9 @@ namespace australis::train {
 
 /// Chooses the next round's starts, with the learner's present weights.
 std::vector<Time> choose_starts(const Learner& learner, const model::Preset& preset,
-                                at::Device device, const Samples& samples,
-                                const TrainOptions& options);
+                                const Samples& samples, const TrainOptions& options);
 
-/// The forward passes of one step that choosing takes, over all rounds.
+/// The forward passes of one step that choosing takes, over the rounds that are still to come.
 double selection_passes(const Samples& samples, const TrainOptions& options);
 
 /// Writes kSelectionFile, or removes an earlier run's if this one chooses nothing.

@@ -3,11 +3,9 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
-#include <set>
 
 #include "australis/core/error.h"
 #include "australis/core/random.h"
-#include "australis/forecast/climate.h"
 #include "australis/weights/hash.h"
 
 namespace australis::train {
@@ -24,13 +22,6 @@ std::vector<Time> sample_of(const std::vector<Time>& starts) {
     times.push_back(starts[order.const_data_ptr<int64_t>()[i]]);
   std::ranges::sort(times);
   return times;
-}
-
-bool covers_every_month(const std::vector<Time>& times) {
-  std::set<std::chrono::month> months;
-  for (const Time time : times)
-    months.insert(std::chrono::year_month_day(std::chrono::floor<std::chrono::days>(time)).month());
-  return months.size() == 12;
 }
 
 model::AddedVariable measure(const std::string& name, at::Tensor values, const Period& period) {
@@ -72,11 +63,10 @@ std::string survey(model::Model& model, forecast::Frames& frames, const Samples&
   made.training_data = options.data_description;
   made.training_periods.push_back(options.period);
   if (options.validation) made.training_periods.push_back(*options.validation);
-  made.climate = {.whole_year = covers_every_month(samples.training())};
 
   auto fingerprints = weights::fingerprint({{"statics", dataset.statics()},
                                             {"training", as_tensor(samples.training())},
-                                            {"validation", as_tensor(samples.validation())}});
+                                            {"validation", as_tensor(samples.held_out())}});
   std::map<std::string, std::vector<at::Tensor>> new_fields;
   const auto times = sample_of(samples.training());
   const size_t at_once = std::max<int64_t>(
@@ -88,7 +78,6 @@ std::string survey(model::Model& model, forecast::Frames& frames, const Samples&
     for (int64_t i = 0; i < states.size(0); ++i) named[to_string(some[i])] = states[i];
     fingerprints += weights::fingerprint(named);
     const auto region = frames.region().of(states);
-    forecast::extend_climate(made.climate, region, layout);
     for (int64_t channel = 0; channel < std::ssize(layout.surface); ++channel) {
       if (const auto& name = layout.surface[channel]; std::ranges::count(known, name) == 0)
         new_fields[name].push_back(region.select(1, channel).clone());

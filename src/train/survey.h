@@ -5,7 +5,7 @@
 namespace australis::train {
 
 /// Reads a sample of the training period, and records in the model's adapter what it is trained
-/// on: the provenance, the region's climate, and any surface variable that the model lacks, with
+/// on: the provenance, and any surface variable that the model lacks, with
 /// its statistics. Returns a fingerprint of the data.
 std::string survey(model::Model& model, forecast::Frames& frames, const Samples& samples,
                    const TrainOptions& options);

@@ -97,9 +97,9 @@ TEST_F(Commands, AMergedCheckpointRemembersItsTraining) {
       call(status, {command, config_, "model.checkpoint=" + merged, "forecast.adapter=none",
                     "output_dir=" + merged + ".out", "forecast.period=2021-01-02T00", change});
     };
-    with_merged(2, "forecast", "-q");
+    with_merged(2, "forecast", "model.wrap_longitude=true");
     EXPECT_THAT(stderr_, HasSubstr("model.wrap_longitude: false"));
-    with_merged(0, "score", "model.wrap_longitude=false");
+    with_merged(0, "score", "-q");
     EXPECT_THAT(read_text(merged + ".out/scores.csv"), HasSubstr("training"));
     with_merged(0, "train", "-q");
     EXPECT_EQ(model::load_adapter(merged + ".out/adapter").provenance.training_periods.size(), 4);
@@ -156,11 +156,97 @@ TEST_F(Commands, NestAndAddVariables) {
               AllOf(HasSubstr("from the forecasts"), HasSubstr("future analyses")));
 }
 
+TEST_F(Commands, ABoundaryEndsWrappingButAnAdapterKeepsItsOwn) {
+  const auto wraps = [&] {
+    return model::load_adapter(out_ / "adapter").provenance.wrap_longitude;
+  };
+  call(0, {"train", config_, "boundary.width=2"});
+  EXPECT_FALSE(wraps());
+  call(0, {"train", config_, "--overwrite", "boundary.width=2", "model.wrap_longitude=true"});
+  EXPECT_TRUE(wraps());
+  for (const std::string command : {"forecast", "score"}) {
+    call(0, {command, config_, "boundary.width=2"});
+    call(0, {command, out_ / "resolved" / (command + ".yaml")});
+  }
+  call(2, {"forecast", config_, "boundary.width=2", "model.wrap_longitude=false"});
+}
+
+TEST_F(Commands, ARunThatOnlyHarmsKeepsTheStartingWeights) {
+  call(1, {"train", config_, "train.learning_rate=0.1", "lora=none"});
+  EXPECT_THAT(stderr_, HasSubstr("never beat the starting weights"));
+  call(1, {"train", config_, "--resume", "train.learning_rate=0.1", "lora=none"});
+  call(0, {"train", config_, "--overwrite", "train.learning_rate=0.1", "lora=none",
+           "train.validation=null"});
+  EXPECT_THAT(stdout_, HasSubstr("the starting weights"));
+  call(0, {"forecast", config_});
+  const auto kept = read_forecast(out_ / "forecasts");
+  call(0, {"forecast", config_, "forecast.adapter=none"});
+  EXPECT_TRUE(read_forecast(out_ / "forecasts").equal(kept));
+}
+
+TEST_F(Commands, FreshWeightsAreTrainedWholeAndAreNoBaseline) {
+  for (const std::string command : {"train", "score"})
+    call(0, {command, config_, "model.checkpoint=fresh"});
+  EXPECT_THAT(stdout_, Not(HasSubstr("pretrained")));
+  const auto adapter = model::load_adapter(out_ / "adapter");
+  EXPECT_TRUE(adapter.layers.empty());
+  // Users' adapters open only while this seed gives these very weights.
+  EXPECT_EQ(adapter.provenance.base_fingerprint.substr(0, 16), "9f29d13ddc01fb04");
+}
+
+TEST_F(Commands, CheckEstimatesBeforeTheDownload) {
+  const std::vector<std::string> words{"check",
+                                       config_,
+                                       "data.files=era5/*.nc",
+                                       "data.region=rwanda",
+                                       "train.max_steps=100000000",
+                                       "train.hours=1"};
+  call(1, words);
+  EXPECT_THAT(stdout_, HasSubstr("train.hours allows"));
+  auto with_source = words;
+  with_source.emplace_back("data.source=cds");
+  call(0, with_source);
+  EXPECT_THAT(stdout_, AllOf(HasSubstr("not downloaded yet"), HasSubstr("6 samples"),
+                             HasSubstr("train.hours allows"), HasSubstr("2 starts")));
+}
+
+TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
+  const std::vector<std::string> today{"train",
+                                       config_,
+                                       "--resume",
+                                       "boundary.width=2",
+                                       "train.learning_rate=null",
+                                       "train.validation=null",
+                                       "train.rollout_steps=2",
+                                       "train.max_steps=5"};
+  auto then = today;
+  then.insert(then.end(),
+              {"train.learning_rate=5e-4", "train.rollout_schedule=[]", "train.validation=none",
+               "train.variable_weights={}", "model.wrap_longitude=true"});
+  call(0, then);
+  const auto adapter = out_ / "adapter/adapter_model.safetensors";
+  const auto expected = read_text(adapter);
+
+  // The state as format 1 had it before its first step.
+  auto state = weights::read_tensors(out_ / "state.safetensors");
+  auto record = json::parse(state.metadata["australis_run"]);
+  for (const auto* key : {"recipe", "race", "first_format"}) record.erase(key);
+  record.update({{"format_version", 1}, {"step", 0}, {"finished", false}});
+  record["settings"]["train.validation"] = "null";
+  state.metadata["australis_run"] = record.dump();
+  weights::write_safetensors(out_ / "state.safetensors", state);
+  fs::remove_all(out_ / "adapter");
+  call(0, today);
+  EXPECT_TRUE(read_text(adapter) == expected);
+  call(0, {"train", out_ / "resolved/train.yaml", "--resume"});
+}
+
 TEST_F(Commands, ResumeOnlyTheSameRun) {
   call(0, {"train", config_, "--resume"});
   const auto record = read_text(out_ / "resolved/train.yaml");
   call(0, {"train", config_, "--resume", "forecast.steps=3"});
   EXPECT_THAT(stdout_, HasSubstr("Resumed from step 2."));
+  call(0, {"train", out_ / "resolved/train.yaml", "--resume"});
   call(2, {"train", config_, "--resume", "train.learning_rate=0.02"});
   EXPECT_THAT(stderr_, HasSubstr("train.learning_rate was 0.01, but is now 0.02"));
   EXPECT_EQ(read_text(out_ / "resolved/train.yaml"), record);
@@ -189,7 +275,7 @@ TEST_F(Commands, OverwriteOnlyWhenAsked) {
   const auto first = read_text(adapter);
   call(2, {"train", config_, "lora.rank=2"});
   EXPECT_TRUE(read_text(adapter) == first);
-  call(0, {"train", config_, "--overwrite", "lora=none"});
+  call(0, {"train", config_, "--overwrite", "lora=none", "train.learning_rate=1e-4"});
   EXPECT_TRUE(model::load_adapter(out_ / "adapter").layers.empty());
 
   call(2, {"merge", config_, "--out", config_});

@@ -59,9 +59,9 @@ TEST(Config, OverridesReplaceKeysAndEntries) {
   EXPECT_EQ(config.data.region, (Box{-20, -37.75, 15.25, 35}));
   EXPECT_EQ(config.train.batch_size, 2);
   EXPECT_EQ(config.train.period.first, parse_time("2019-01-01"));
-  EXPECT_EQ(config.train.learning_rate, 5e-4);
+  EXPECT_EQ(config.train.learning_rate, std::nullopt);
   EXPECT_EQ(config.output_dir, std::filesystem::current_path() / "elsewhere");
-  EXPECT_EQ(config.train.variable_weights.at("2t"), 2);
+  EXPECT_EQ(config.train.variable_weights->at("2t"), 2);
   EXPECT_THAT([] { load("", {"train.epoch=3"}); }, FailsWith("command line", "is train.epochs"));
   EXPECT_THAT([] { load("", {"train.epochs"}); }, FailsWith("key=value"));
   EXPECT_THAT([] { load("", {"data.files='a','b'"}); }, FailsWith("comma outside the brackets"));

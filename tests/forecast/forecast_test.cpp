@@ -68,7 +68,7 @@ TEST(Check, SaysWhereAForecastLeavesTheBounds) {
   }
 }
 
-TEST(WriteForecasts, WritesAFileAStartAndNoneThatDiverged) {
+TEST(WriteForecasts, WritesAFileAStartAndPutsAsideAnyThatDiverged) {
   const testing::TemporaryFolder folder;
   auto model = testing::adapted_model(model::preset("tiny"));
   const auto frames = std::make_shared<Frames>(testing::simulated(12, 16, 6));
@@ -89,6 +89,7 @@ TEST(WriteForecasts, WritesAFileAStartAndNoneThatDiverged) {
   options.folder = folder / "wild";
   EXPECT_THAT([&] { write_forecasts(wild, options); }, FailsWith("diverged", "forecast.check"));
   EXPECT_FALSE(std::filesystem::exists(options.folder / "2020-01-01T06.nc"));
+  EXPECT_TRUE(std::filesystem::exists(folder / "diverged-wild/2020-01-01T06.nc"));
 }
 
 // Normalised (steps, starts, channels, rows, columns).

@@ -1,5 +1,4 @@
 #include "australis/data/forecast_file.h"
-#include "australis/forecast/climate.h"
 #include "australis/forecast/forecast.h"
 #include "support/support.h"
 #include "support/tensors.h"
@@ -162,62 +161,6 @@ TEST(AddedVariable, ChangesNoOtherOutputAndIsNeverNegative) {
   EXPECT_EQ(forecast(model, frames, 1, 1).select(1, 2).count_nonzero().item<int64_t>(), 0);
   EXPECT_THAT([&] { forecast(model, frames_of(testing::simulated(12, 16, 3)), 1, 1); },
               FailsWith("'tp'", "data.variables"));
-}
-
-/// A tropical box of 40 by 40 cells, whose weather varies little, as the climate of a whole year.
-class Tropics : public ::testing::Test {
- protected:
-  Tropics() {
-    at::manual_seed(0);
-    const auto usual = at::tensor({298.0F, -2.0F, 1.0F, 101200.0F, 291.0F}).view({1, 5, 1, 1});
-    const auto swing = at::tensor({2.0F, 1.5F, 1.5F, 150.0F, 1.0F}).view({1, 5, 1, 1});
-    const auto year = usual + swing * (at::randn({50, 5, 1, 1}) + 0.1 * at::randn({50, 5, 40, 40}));
-    extend_climate(climate_, year, layout_);
-    initial_ = year.slice(0, 0, 1);
-    state_ = year.slice(0, 1, 2).clone();
-  }
-
-  std::string fault() const {
-    return find_outside_climate(
-               state_, layout_, climate_, [&] { return initial_; }, std::vector{at_index(0)},
-               Hours(48))
-        .value_or("");
-  }
-
-  Layout layout_{.upper_air = {"t"}, .levels = {850}};
-  model::Climate climate_{.whole_year = true};
-  Tensor initial_;
-  Tensor state_;
-};
-
-TEST_F(Tropics, AFrozenCountryIsCaughtUnlessItBeganSo) {
-  EXPECT_EQ(fault(), "");
-  state_[0][0].fill_(273);
-  EXPECT_THAT(fault(), HasSubstr("median of 273 K in 2t"));
-  initial_ = state_.clone();
-  EXPECT_EQ(fault(), "");
-}
-
-TEST_F(Tropics, ARingingEdgeIsCaught) {
-  // Waves of 8 hPa and four cells, along the eastern edge alone.
-  state_[0][3].slice(1, 36) += at::tensor({800.0F, 0.0F, -800.0F, 0.0F});
-  EXPECT_THAT(fault(), HasSubstr("rings in msl"));
-}
-
-TEST_F(Tropics, TheStrongestCyclonePassesWhereverItIs) {
-  const auto calm = state_.clone();
-  for (const auto& [row, column] : {std::pair(20.2, 20.3), {2.2, 20.3}, {1.2, 37.3}}) {
-    // Holland's profile: 890 hPa in the eye, and 80 m/s at 55 km from it.
-    const auto north = (row - at::arange(40.0)).unsqueeze(1);
-    const auto east = at::arange(40.0) - column;
-    const auto radius = at::hypot(north, east);
-    const auto shape = (2 / radius).pow(1.5);
-    const auto wind = 80 * (shape * (1 - shape).exp()).sqrt();
-    const auto depth = 1 - (-shape).exp();
-    state_ = calm + at::stack({-2 * depth, -wind * north / radius, wind * east / radius,
-                               -12200 * depth, 8 * depth});
-    EXPECT_EQ(fault(), "");
-  }
 }
 
 }  // namespace

@@ -17,10 +17,10 @@ TEST(CpuPrecision, LossCurvesFollowFp32AndRepeatBitForBit) {
     const auto curve = [&](const char* precision) {
       Learner learner(model, frames, ops::choose_compute("cpu", precision), options);
       std::vector<double> losses;
-      losses.reserve(samples.total_steps());
-      for (int64_t step = 0; step < samples.total_steps(); ++step) {
+      losses.reserve(samples.asked_steps());
+      for (int64_t step = 0; step < samples.asked_steps(); ++step) {
         // One batch throughout, so that the curve shows the learning and not the weather.
-        losses.push_back(learner.update(samples.batch(0), {}, tuning.second, step + 1).loss);
+        losses.push_back(learner.update(samples.batch({}, 0), {}, {tuning.second}, step + 1).loss);
       }
       return at::tensor(losses);
     };

@@ -56,7 +56,7 @@ std::vector<double> errors_of(const model::Model& model,
 TrainOptions in_kelvin(int64_t steps) {
   return {.rollout_steps = steps,
           .loss_units = LossUnits::physical,
-          .variable_weights = {{"2t", 16}, {"msl", 0}, {"t", 0}, {"q", 0}},
+          .variable_weights = {{{"2t", 16}, {"msl", 0}, {"t", 0}, {"q", 0}}},
           .batch_size = 1};
 }
 
@@ -65,7 +65,7 @@ TEST(Boundary, TheLossIsTheErrorOfTheNestedForecastOnTheInterior) {
   const auto frames = frames_of(6, {.width = 3});
   const Time start = times(1, 1).first;
   const auto errors = errors_of(model, frames, start, 3);
-  EXPECT_NEAR(Learner(model, frames, fp32(), in_kelvin(3)).evaluate({&start, 1}),
+  EXPECT_NEAR(Learner(model, frames, fp32(), in_kelvin(3)).evaluate({&start, 1}, 3).loss,
               (errors[0] + errors[1] + errors[2]) / 3, 1e-4);
 }
 
@@ -78,7 +78,7 @@ TEST(ReplayBuffer, TrainsOnEachStepOfOneForecastInTurn) {
   options.replay_buffer = 1;
   Learner learner(model, frames, fp32(), options);
   for (int64_t update = 0; update < 5; ++update)
-    EXPECT_NEAR(learner.update(start, start, 0, update + 1).loss, errors[update % 3], 1e-4);
+    EXPECT_NEAR(learner.update(start, start, {}, update + 1).loss, errors[update % 3], 1e-4);
 }
 
 TEST(ReplayBuffer, KeepsEveryLeadEquallyCommonInTheMemoryOfOneStep) {
@@ -108,7 +108,7 @@ TEST(Train, FollowsItsSchedulesAndStopsWhenValidationStalls) {
   TrainOptions options{.period = times(0, 6),
                        .validation = times(7, 11),
                        .rollout_steps = 3,
-                       .rollout_schedule = {{1, 0.1}, {2, 0.3}},
+                       .rollout_schedule = {{{1, 0.1}, {2, 0.3}}},
                        .batch_size = 3,
                        .epochs = 10,
                        .patience = 2,
@@ -120,7 +120,7 @@ TEST(Train, FollowsItsSchedulesAndStopsWhenValidationStalls) {
   EXPECT_EQ(column_of(folder / "metrics.csv", "rollout_steps"),
             (std::vector<double>{1, 2, 2, 3, 3}));
   EXPECT_EQ(column_of(folder / "metrics.csv", "learning_rate")[2], 2.5e-31);
-  options.rollout_schedule = {{4, 0.5}};
+  options.rollout_schedule = {{{4, 0.5}}};
   EXPECT_THAT([&] { train(model, frames_of(12), {}, options); },
               FailsWith("train.rollout_schedule"));
 }
@@ -139,7 +139,7 @@ TEST(Train, StartsFromAnotherAdapterWithoutChangingItsForecast) {
               FailsWith("lora.rank: 16"));
 }
 
-TEST(Train, AddsRainWithItsStatisticsAndRecordsTheClimate) {
+TEST(Train, AddsRainWithItsStatistics) {
   const testing::TemporaryFolder folder;
   auto layout = kLayout;
   layout.surface.emplace_back("tp");
@@ -147,6 +147,7 @@ TEST(Train, AddsRainWithItsStatisticsAndRecordsTheClimate) {
   auto model = testing::adapted_model(model::preset("tiny"));
   train(model, frames, fp32(),
         {.period = times(0, 59),
+         .hold_out = false,
          .rollout_steps = 1,
          .batch_size = 4,
          .max_steps = 3,
@@ -159,13 +160,6 @@ TEST(Train, AddsRainWithItsStatisticsAndRecordsTheClimate) {
   EXPECT_NEAR(scale, rain.std().item<double>(), 1e-5);
   for (const auto* name : {"encoder.surf_token_embeds.weights.tp", "decoder.surf_heads.tp.weight"})
     EXPECT_GT(model.adapter->replacements.at(name).norm().item<double>(), 0) << name;
-
-  const forecast::Forecaster forecaster(model, frames, fp32());
-  const auto states = frames->dataset().read(starts.subspan(8, 1)).clone();
-  EXPECT_EQ(forecaster.find_divergence(states, starts.first(1), 8, 8), std::nullopt);
-  states[0][0].fill_(200);
-  EXPECT_THAT(forecaster.find_divergence(states, starts.first(1), 8, 8).value_or(""),
-              ::testing::HasSubstr("training data"));
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ class Resume : public ::testing::Test {
   TrainOptions options_{.period = times(0, 8),
                         .validation = times(9, 13),
                         .rollout_steps = 2,
-                        .rollout_schedule = {{1, 0.2}},
+                        .rollout_schedule = {{{1, 0.2}}},
                         .replay_buffer = 3,
                         .batch_size = 2,
                         .epochs = 3,
@@ -188,7 +188,6 @@ TEST_F(Resume, OpensTheStateAndTheAdapterOfFormatVersionOne) {
   model::attach_adapter(tuned, broken_ / "adapter");
   EXPECT_EQ(tuned.adapter->provenance.boundary_width, 2);
   EXPECT_EQ(tuned.adapter->added_variables.at("tp").log_unit, 1e-3);
-  EXPECT_EQ(tuned.adapter->provenance.climate.channels.at("2t").highest, 283);
   const auto resumed = run(broken_);
   EXPECT_GE(resumed.resumed_from, 4);
   EXPECT_NEAR(resumed.final_loss, run(whole_).final_loss, 1e-4);

@@ -59,19 +59,20 @@ class Selecting : public ::testing::Test {
 TEST_F(Selecting, BatchesDrawOnlyOnWhatTheRoundsHaveChosen) {
   forecast::Frames frames(weather_);
   Samples samples(frames, Hours(6), options_);
+  const Schedule schedule{.steps = 6};
   const auto picks = std::span(samples.training()).subspan(10, 6);
   const auto drawn = [&](int64_t first, int64_t last) {
     std::set<Time> starts;
     for (int64_t step = first; step <= last; ++step) {
-      for (const Time start : samples.batch(step)) starts.insert(start);
+      for (const Time start : samples.batch(schedule, step)) starts.insert(start);
     }
     return starts;
   };
-  ASSERT_EQ(samples.total_steps(), 6);
-  EXPECT_TRUE(samples.needs_choice(0));
+  ASSERT_EQ(samples.asked_steps(), 6);
+  EXPECT_TRUE(samples.needs_choice(schedule, 0));
   samples.choose(picks.first(3));
-  EXPECT_FALSE(samples.needs_choice(1));
-  EXPECT_TRUE(samples.needs_choice(2));
+  EXPECT_FALSE(samples.needs_choice(schedule, 1));
+  EXPECT_TRUE(samples.needs_choice(schedule, 2));
   EXPECT_EQ(drawn(0, 5), std::set(picks.begin(), picks.begin() + 3));
   samples.choose(picks.last(3));
   EXPECT_EQ(drawn(3, 5), std::set(picks.begin(), picks.end()));

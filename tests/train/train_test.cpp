@@ -27,26 +27,20 @@ at::Tensor gradient(const model::Model& model, const std::shared_ptr<forecast::F
   options.clip_norm = 0;
   Learner learner(model, frames, compute, options);
   const auto starts = std::span(frames->dataset().times()).subspan(1, options.batch_size);
-  for (int64_t number = 1; number <= 3; ++number) learner.update(starts, starts, 0, number);
+  for (int64_t number = 1; number <= 3; ++number) learner.update(starts, starts, {}, number);
   return learner.optimiser().buffers().mean.cpu();
-}
-
-TEST(Schedule, WarmsUpThenFallsAlongACosine) {
-  EXPECT_DOUBLE_EQ(learning_rate_factor(0, 4, 24), 0.25);
-  EXPECT_DOUBLE_EQ(learning_rate_factor(4, 4, 24), 1);
-  EXPECT_DOUBLE_EQ(learning_rate_factor(14, 4, 24), 0.5);
-  EXPECT_DOUBLE_EQ(learning_rate_factor(0, 0, 1), 1);
 }
 
 TEST(Samples, AnEpochHoldsEachStartOnceInAnOrderOfItsOwn) {
   const Samples samples(*frames_of(12, 12, 14), Hours(6),
                         {.period = times(0, 13), .rollout_steps = 2, .batch_size = 4, .epochs = 2});
-  ASSERT_EQ(samples.total_steps(), 6);
+  ASSERT_EQ(samples.asked_steps(), 6);
+  const Schedule schedule{.steps = 6};
   std::vector<Time> seen;
   for (int64_t step = 0; step < 3; ++step)
-    std::ranges::copy(samples.batch(step), std::back_inserter(seen));
+    std::ranges::copy(samples.batch(schedule, step), std::back_inserter(seen));
   EXPECT_THAT(seen, ::testing::UnorderedElementsAreArray(samples.training()));
-  EXPECT_NE(samples.batch(0), samples.batch(3));
+  EXPECT_NE(samples.batch(schedule, 0), samples.batch(schedule, 3));
 }
 
 TEST(Train, RefusesOverlappingPeriods) {
@@ -79,7 +73,8 @@ TEST(Train, KeepsTheBestAdapterAndLeavesTheBaseAlone) {
 
   model::attach_adapter(model, folder / "adapter");
   const double reloaded = Learner(model, frames, compute, options)
-                              .evaluate(Samples(*frames, Hours(6), options).validation());
+                              .evaluate(Samples(*frames, Hours(6), options).validation(), 2)
+                              .loss;
   EXPECT_NEAR(reloaded, *result.best_validation_loss, 1e-5);
 }
 
@@ -172,16 +167,19 @@ TEST_F(FullSizeOnGpu, GradientsAgreeWithTheCpu) {
 TEST_F(FullSizeOnGpu, LossCurvesFollowFp32WithinFourGibibytes) {
   const auto frames = frames_of(64, 80, 40, {});
   const auto model = testing::adapted_model(model::preset("small"));
-  const TrainOptions options{.period = times(0, 39), .max_steps = 12, .memory_gib = 3.5};
+  const TrainOptions options{.period = times(0, 39), .memory_gib = 3.5};
+  const Schedule schedule{.steps = 12};
   const Samples samples(*frames, Hours(6), options);
   at::Tensor reference;
   for (const auto& compute : testing::computes({"fp32", "bf16", "fp16"})) {
     Learner learner(model, frames, compute, options);
     std::vector<double> losses;
-    losses.reserve(samples.total_steps());
-    for (int64_t step = 0; step < samples.total_steps(); ++step) {
-      losses.push_back(
-          learner.update(samples.batch(step), samples.batch(step + 1), 1e-3, step + 1).loss);
+    losses.reserve(schedule.steps);
+    for (int64_t step = 0; step < schedule.steps; ++step) {
+      losses.push_back(learner
+                           .update(samples.batch(schedule, step), samples.batch(schedule, step + 1),
+                                   {1e-3}, step + 1)
+                           .loss);
     }
     if (!reference.defined()) reference = at::tensor(losses);
     const auto gap = (at::tensor(losses) / reference - 1).abs().max().item<double>();

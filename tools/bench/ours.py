@@ -48,6 +48,11 @@ class Australis:
             "period": [work.stamp(0), work.stamp(work.times_for(starts) - 1)],
             "rollout_steps": work.steps,
             "batch_size": batch,
+            # Every update is the peer's: the same length and loss, with no race or validation.
+            "rollout_schedule": [],
+            "variable_weights": {},
+            "learning_rate": 5e-4,
+            "validation": "none",
         }
         usage = self.run(work, "train", data_files(work, starts), train=options | length)
         if not self.trained.exists():

@@ -24,6 +24,8 @@ struct Layout {
 
   int64_t size() const { return std::ssize(surface) + std::ssize(upper_air) * std::ssize(levels); }
   std::vector<Channel> channels() const;
+  /// Where each channel of `part` lies among these, which must hold them all.
+  std::vector<int64_t> positions_of(const Layout& part) const;
   /// Throws ConfigError for an empty or repeating list, a variable of the wrong kind, or a level
   /// without statistics.
   void validate() const;

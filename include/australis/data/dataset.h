@@ -39,6 +39,8 @@ class Dataset {
   /// Float32 (statics, rows, columns), never NaN.
   virtual at::Tensor statics() const = 0;
 
+  /// If not, nobody need read its states just to look for missing values.
+  virtual bool may_have_gaps() const { return true; }
   /// `tp` is the precipitation over this long, up to the valid time.
   virtual Hours accumulation() const { return Hours(6); }
   /// About how many bytes of the source, as stored, reading these times takes.

@@ -39,6 +39,8 @@ class ForecastWriter {
   void append(const at::Tensor& states);
   /// Moves the file into place, once every step has been appended.
   void finish();
+  /// Likewise, but to another path on the same file system.
+  void finish_as(const std::filesystem::path& path);
 
  private:
   struct State;

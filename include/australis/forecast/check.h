@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,14 @@ namespace australis::forecast {
 std::optional<std::string> find_unphysical(const at::Tensor& states, const Layout& layout,
                                            const Grid& grid, std::span<const Time> starts,
                                            Hours lead);
+
+using DivergenceCheck = std::function<std::optional<std::string>(const at::Tensor& states,
+                                                                 std::span<const Time> starts)>;
+
+/// Fills in `found` for each start that `check` faults, unless it has diverged already. `check`
+/// names one fault in a batch, so a single call serves while all is well.
+void note_divergence(const at::Tensor& states, std::span<const Time> starts,
+                     std::span<std::string> found, const DivergenceCheck& check);
 
 /// Raises negative humidity to zero in `states` (..., channels, rows, columns), as it is written
 /// and scored. The model may dip below zero, as the analyses do, but no user can do anything with

@@ -10,7 +10,7 @@ namespace australis::forecast {
 struct ForecastOptions {
   Period period;  ///< Of the starts.
   int64_t steps = 8;
-  bool check = true;       ///< Fail on values outside the physical bounds.
+  bool check = true;       ///< Put forecasts that diverge aside, and fail.
   int64_t batch_size = 0;  ///< 0 chooses by the device.
   std::filesystem::path folder;
   std::map<std::string, std::string> attributes;  ///< Added to each file.
@@ -18,7 +18,9 @@ struct ForecastOptions {
   std::function<void()> before_writing;
 };
 
-/// Writes one NetCDF file per usable start, and returns their paths.
+/// Writes one NetCDF file per usable start, and returns their paths. A forecast that diverges goes
+/// to a folder beside the others, named `diverged-` and their folder's name. Once all are written,
+/// it then fails, naming those starts.
 std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
                                                    const ForecastOptions& options);
 

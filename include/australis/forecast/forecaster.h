@@ -22,12 +22,14 @@ class Forecaster {
   /// columns) on the whole grid and the model's device. The tensor is the receiver's to keep.
   using Receiver = std::function<void(int64_t step, const at::Tensor& state)>;
 
-  Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
-             const ops::Compute& compute);
+  /// An automatic precision is first tried from a start at or after `near`: see precision.h.
+  Forecaster(const model::Model& model, std::shared_ptr<Frames> frames, const ops::Compute& compute,
+             Time near = Time::min());
   ~Forecaster();
 
   const model::Model& model() const;
   Frames& frames() const;
+  const ops::Compute& compute() const;
   at::Device device() const;
   Hours step() const;
   /// The data's, less any variable that the model lacks, as a base model lacks `tp`.
@@ -42,10 +44,11 @@ class Forecaster {
   /// Rolls out one batch of starts.
   void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);
 
-  /// Says where `states`, as `run` gave them after `step` of `steps`, have diverged: beyond the
-  /// physical bounds or, on the region that the model was tuned on, far beyond its climate.
-  std::optional<std::string> find_divergence(const at::Tensor& states, std::span<const Time> starts,
-                                             int64_t step, int64_t steps) const;
+  /// Looks at `states`, as `run` gave them after `step` of `steps`. For each start that has left
+  /// the physical bounds or the region's climate, writes how in `found`, unless it holds a fault
+  /// already.
+  void note_divergence(const at::Tensor& states, std::span<const Time> starts, int64_t step,
+                       int64_t steps, std::span<std::string> found) const;
 
  private:
   struct State;

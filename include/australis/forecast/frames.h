@@ -40,6 +40,9 @@ class Frames {
   /// Logs what spoils the others, and fails if none is left.
   std::vector<Time> usable_starts(const Period& period, const SampleSpan& span);
 
+  /// Whether the data has that time, with no missing value.
+  bool is_complete(Time time);
+
   /// Physical float32 (count, starts, channels, rows, columns): for each start, the states from
   /// `first` steps after it. Fails on a missing value.
   at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
@@ -51,6 +54,8 @@ class Frames {
   /// `steps`.
   at::Tensor driver_states(std::span<const Time> starts, Hours step, int64_t number, int64_t steps,
                            at::Device device);
+  /// Stands for the states that the driver gives one start. Empty without a driver.
+  std::string driver_digests(Time start, Hours step, int64_t steps);
   /// For each start, a digest of all the states that its forecast reads, the driver's included.
   std::vector<Digest> input_digests(std::span<const Time> starts, Hours step, int64_t steps);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -41,18 +40,6 @@ struct AddedVariable {
 };
 using AddedVariables = std::map<std::string, AddedVariable>;
 
-/// The extremes of one field in the training period: see forecast/climate.h.
-struct ChannelClimate {
-  double lowest = INFINITY;  ///< Of its median over the region.
-  double highest = -INFINITY;
-  double roughness = 0;
-};
-
-struct Climate {
-  std::map<std::string, ChannelClimate> channels;  ///< By to_string(Channel).
-  bool whole_year = false;                         ///< Whether training saw every month.
-};
-
 /// What an adapter was made from.
 struct Provenance {
   std::string preset;
@@ -63,7 +50,6 @@ struct Provenance {
   bool wrap_longitude = true;
   std::vector<Period> training_periods;  ///< Validation included: it chose the adapter.
   std::string training_data;             ///< Free text.
-  Climate climate;                       ///< Of `region`.
 };
 
 /// Everything that fine-tuning changes. The base weights never change.

@@ -16,6 +16,7 @@ struct Model {
   std::optional<Adapter> adapter;
   bool wrap_longitude = true;
   std::optional<Provenance> merged;  ///< Of the adapter that save_merged put into `parameters`.
+  bool untrained = false;            ///< From fresh_model: there is no skill to keep or to beat.
 
   /// The latest fine-tuning, or null. Its periods include those of any before it.
   const Provenance* tuning() const {
@@ -29,7 +30,7 @@ Model load_model(const Preset& preset, const std::filesystem::path& checkpoint);
 /// Seeded random weights with every block switched on, for tests and timings.
 Model random_model(const Preset& preset, uint64_t seed);
 
-/// Weights from which a small model can be pretrained quickly.
+/// Weights to train from scratch. A seed gives the same bits on every machine.
 Model fresh_model(const Preset& preset, uint64_t seed);
 
 /// An adapter that changes nothing yet, or no more than `options.start_from` does.

@@ -4,6 +4,7 @@
 #include <c10/core/ScalarType.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ struct Compute {
   at::Device device = at::kCPU;
   Format backbone = Format::fp32;
   Format perceiver = Format::fp32;  ///< The encoder and decoder, for which bf16 is too coarse.
+  /// The formats are the device's fastest, and not the user's choice, so they may yet be widened.
+  bool automatic = false;
 
   /// Whether gradients must be scaled up to survive fp16's narrow range.
   bool needs_loss_scale() const { return backbone == Format::fp16 || perceiver == Format::fp16; }
@@ -28,6 +31,12 @@ struct Compute {
 
 /// From the `device` and `precision` keys. Throws ConfigError for what this machine cannot run.
 Compute choose_compute(std::string_view device = "auto", std::string_view precision = "auto");
+
+/// The device's next more exact format, or nothing after fp32.
+std::optional<Format> wider(Format format, at::Device device);
+
+/// The card's name, or the CPU's instruction set: what decides the rounding of its kernels.
+std::string device_kind(at::Device device);
 
 std::string to_string(Format format);
 std::string to_string(const Compute& compute);

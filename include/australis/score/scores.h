@@ -50,6 +50,7 @@ struct ModelScores {
 struct RegionScores {
   std::string name;
   Grid grid;             ///< The cells that were scored.
+  std::string part_of;   ///< The region that the models ran on, if they did not run on this one.
   std::string boundary;  ///< In words.
   std::vector<Time> starts;
   std::vector<Hours> leads;
@@ -97,6 +98,9 @@ using Table = std::vector<std::vector<std::string>>;
 
 /// The headline errors at the first and last leads, and the first model's change from the second.
 Table summary_table(const RegionScores& region);
+
+/// Names the first model's strongest rival, and where any rival is ahead. Empty without rivals.
+std::string verdict(const RegionScores& region);
 
 /// Each region's summary table and caveats, for the terminal.
 std::string summary(std::span<const RegionScores> regions);

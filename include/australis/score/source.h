@@ -71,6 +71,7 @@ using Sources = std::vector<std::shared_ptr<Source>>;
 struct ModelOptions {
   std::string description;  ///< Such as the checkpoint's path. The preset is named in any case.
   bool check = true;        ///< Look for divergence.
+  Time near = Time::min();  ///< As for forecast::Forecaster.
 };
 
 std::shared_ptr<Source> model_source(std::string name, const model::Model& model,
@@ -87,6 +88,9 @@ struct FileOptions {
 /// `forecasts` must be on the region's cells.
 std::shared_ptr<Source> file_source(std::string name, std::shared_ptr<data::Forecasts> forecasts,
                                     const FileOptions& options = {});
+
+/// The forecasts that drive the frames' ring, from the same runs, but over the region itself.
+std::shared_ptr<Source> driver_source(std::shared_ptr<forecast::Frames> frames, Hours step);
 
 /// The analysis at the start, for every lead.
 std::shared_ptr<Source> persistence();

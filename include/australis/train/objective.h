@@ -19,12 +19,14 @@ class Objective {
             const TrainOptions& options, at::Device device,
             const forecast::Boundary& boundary = {});
 
+  /// Gets each normalised state of the roll-out, without gradients. Steps count from 1.
+  using Observer = std::function<void(int64_t step, const at::Tensor& state)>;
+
   /// The sum of each sample's loss times its weight. `states` is physical (2 + steps, batch,
-  /// channels, rows, columns), and `time_codes` (steps, batch, width). `last` gets the normalised
-  /// state that the roll-out ends in.
+  /// channels, rows, columns), and `time_codes` (steps, batch, width).
   at::Tensor operator()(const at::Tensor& states, const at::Tensor& time_codes,
                         const at::Tensor& sample_weights, Recomputation recomputation = {},
-                        at::Tensor* last = nullptr) const;
+                        const Observer& observe = {}) const;
 
  private:
   const model::Network& network_;

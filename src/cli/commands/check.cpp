@@ -1,7 +1,10 @@
 #include "australis/core/memory.h"
 #include "australis/core/progress.h"
+#include "australis/data/regions.h"
+#include "australis/data/simulated.h"
 #include "cli/boundary.h"
 #include "cli/command.h"
+#include "cli/fetching.h"
 #include "cli/inputs.h"
 
 namespace australis::cli {
@@ -45,6 +48,30 @@ std::string describe_data(const data::Dataset& dataset) {
                      times.empty() ? "none" : to_string(Period{times.front(), times.back()}));
 }
 
+bool awaits_data(const Config& config) {
+  return config.data.region && std::ranges::none_of(config.data.files, names_something);
+}
+
+// Simulated weather on the cells that `download` would fetch, at every time that the jobs read.
+std::shared_ptr<forecast::Frames> stand_in_frames(const Config& config) {
+  const auto& preset = model::preset(config.model.preset);
+  std::vector<Period> periods;
+  if (config.given.contains("train.period")) periods.push_back(config.train.period);
+  if (config.train.validation) periods.push_back(*config.train.validation);
+  if (config.given.contains("forecast.period")) periods.push_back(config.forecast.period);
+  if (periods.empty()) periods.emplace_back();
+  const Time first = std::ranges::min(periods, {}, &Period::first).first;
+  const Time last = std::ranges::max(periods, {}, &Period::last).last;
+  const auto& data = config.data;
+  const double spacing = preset.name == "large-0.1" ? 0.1 : download::kSpacing;
+  return std::make_shared<forecast::Frames>(
+      data::simulate({.grid = data::grown_grid(*data.region, spacing, data.patch, data.margin),
+                      .layout = data.layout,
+                      .period = {std::chrono::floor<std::chrono::days>(first - preset.step),
+                                 last + config.forecast.steps * preset.step}}),
+      0, forecast::Boundary{.width = config.boundary.width});
+}
+
 std::string check_weights(const Config& config, model::Model& model) {
   const auto name = describe_checkpoint(config.model, config.seed);
   if (!needs_download(config.model)) {
@@ -65,8 +92,8 @@ std::string check_adapter(const Config& config, const Inputs& inputs) {
     return config.adapter.string() + " opens, and awaits its base";
   }
   auto tuned = inputs.model;
-  model::attach_adapter(tuned, config.adapter);
-  if (inputs.frames) {
+  attach_saved(tuned, config.model, config.adapter);
+  if (inputs.frames && !awaits_data(config)) {
     warn_of_differences(tuned, *inputs.frames);
     if (!to_come) forecast::require_fit(tuned, *inputs.frames);
   }
@@ -79,10 +106,15 @@ std::string check_training(const Config& config, const Inputs& inputs) {
   int64_t trained = 0;
   for (const auto& tensor : model.adapter->tensors()) trained += tensor.numel();
   const auto plan = train::estimate(model, inputs.frames, inputs.compute, config.train);
-  return fmt::format(
+  auto text = fmt::format(
       "{} samples and {} for validation; {} parameters; {} steps; about {} of memory and {}",
       plan.samples, plan.validation_samples, trained, plan.steps, gibibytes(plan.bytes),
       describe_duration(plan.seconds));
+  if (!config.train.hours) return text;
+  if (plan.steps == plan.uncapped_steps) return text + ", which is within train.hours";
+  return fmt::format("{}\n{:10}train.hours allows {:.2g} epochs; all {} steps would take {}", text,
+                     "", plan.epochs, plan.uncapped_steps,
+                     describe_duration(plan.uncapped_seconds));
 }
 
 // Times a second step, since the first one also packs weights and plans kernels.
@@ -91,7 +123,7 @@ double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> start
   // Without the ring, whose driver may end before that step.
   const auto bare = std::make_shared<forecast::Frames>(
       std::shared_ptr<const data::Dataset>(inputs.frames, &inputs.frames->dataset()));
-  forecast::Forecaster forecaster(inputs.model, bare, inputs.compute);
+  forecast::Forecaster forecaster(inputs.model, bare, inputs.compute, starts.front());
   const auto batch = starts.first(std::min<size_t>(forecaster.batch_size(), starts.size()));
   std::vector<Clock::time_point> ends;
   forecaster.run(batch, 2, [&](int64_t, const at::Tensor& state) {
@@ -102,7 +134,7 @@ double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> start
 }
 
 std::string check_forecasts(const Config& config, Inputs inputs) {
-  if (!config.boundary.driver.empty()) inputs.frames = open_frames(config);
+  if (!config.boundary.driver.empty() && !awaits_data(config)) inputs.frames = open_frames(config);
   const auto& dataset = inputs.frames->dataset();
   const auto starts = inputs.frames->forecast_starts(
       config.forecast.period, inputs.model.preset.step, config.forecast.steps);
@@ -136,18 +168,30 @@ void check(const Call& call) {
                        gibibytes(ops::available_memory(inputs.compute.device)));
   });
   list.item("Data", [&] {
+    if (awaits_data(config)) {
+      inputs.frames = stand_in_frames(config);
+      if (!config.source.empty()) {
+        return "not downloaded yet, so the figures below are from simulated weather on " +
+               to_string(inputs.frames->dataset().grid());
+      }
+    }
     inputs.frames = open_frames(for_training(config));
     return describe_data(inputs.frames->dataset());
   });
+  // Before the download, these would only fail for want of files.
+  const auto to_come = [](const Config& own) { return awaits_data(own) && !own.source.empty(); };
   if (!config.score.regions.empty()) {
     for (const auto& region : scored_regions(config)) {
       list.item("Region", [&] {
+        if (to_come(region.second)) return region.first + ": not downloaded yet";
         return region.first + ": " + describe_data(open_frames(region.second)->dataset());
       });
     }
   }
   list.item("Weights", [&] { return check_weights(config, inputs.model); });
   if (inputs.model.parameters.empty()) return list.finish();
+  // Simulated weather cannot tell what precision the weights need on the user's.
+  if (awaits_data(config) || needs_download(config.model)) inputs.compute.automatic = false;
   list.item("Adapter", [&] { return check_adapter(config, inputs); });
   if (inputs.frames && config.given.contains("train.period")) {
     list.item("Train", [&] { return check_training(config, inputs); });
@@ -158,7 +202,7 @@ void check(const Call& call) {
   if (config.given.contains("forecast.period")) {
     for (const auto& [name, own] : scored_regions(config)) {
       const bool apart = !config.score.regions.empty();
-      if (!apart && !inputs.frames) continue;
+      if (to_come(own) || (!apart && (!inputs.frames || awaits_data(own)))) continue;
       list.item("Score",
                 [&] { return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames); });
     }

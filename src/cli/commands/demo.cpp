@@ -81,6 +81,7 @@ void pretrain(const Config& config) {
       config.seed);
   train::train(model, frames, prepare_compute(config),
                {.period = period,
+                .hold_out = false,
                 .rollout_steps = 1,
                 .batch_size = 2,
                 .max_steps = 1800,

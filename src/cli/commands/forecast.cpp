@@ -15,11 +15,11 @@ namespace fs = std::filesystem;
 // The attribute that tells a rerun from another experiment.
 constexpr auto kExperiment = "experiment_id";
 
-std::string experiment_id(const Config& config, const data::Attributes& attributes,
-                          const forecast::Frames& frames) {
+std::string experiment_id(const Config& config, const model::Model& model,
+                          const data::Attributes& attributes, const forecast::Frames& frames) {
   const auto& dataset = frames.dataset();
   auto text = fmt::format("{} {} {} {} {} {}", attributes.at("base_fingerprint"),
-                          config.model.wrap_longitude, config.forecast.steps, config.source,
+                          model.wrap_longitude, config.forecast.steps, config.source,
                           to_string(dataset.grid()), frames.boundary().description());
   // The second keeps a morning's own forecast from a later hindcast of that day.
   for (const auto* name : {"adapter_sha256", "initial_state"}) {
@@ -84,13 +84,16 @@ void run_forecast(const Config& config, const OutputFolder& folder) {
   for (const auto* path : {"checkpoint", "adapter"}) {
     options.attributes[path] = fs::path(options.attributes[path]).filename();
   }
-  options.attributes[kExperiment] = experiment_id(config, options.attributes, *frames);
+  options.attributes[kExperiment] = experiment_id(config, model, options.attributes, *frames);
   options.before_writing = [&] {
-    folder.record("forecast", config, facts);
+    folder.record(
+        "forecast",
+        config.with_resolved({{"model.wrap_longitude", fmt::format("{}", model.wrap_longitude)}}),
+        facts);
     if (parallel::is_first()) set_aside_other_experiments(options, frames->dataset());
     parallel::barrier();
   };
-  forecast::Forecaster forecaster(model, frames, compute);
+  forecast::Forecaster forecaster(model, frames, compute, options.period.first);
   const auto paths = forecast::write_forecasts(forecaster, options);
   fmt::print("Forecasts: {}{}\n", paths.front().string(),
              paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");

@@ -28,7 +28,6 @@ Json describe_adapter(const fs::path& folder) {
                    {"fully_trained_tensors", adapter.replacements.size()},
                    {"parameters", count_values(adapter.tensors())}};
   description.update(Json(model::record_of(adapter)));
-  description.erase("climate");  // Three figures a field, which would bury the rest.
   for (auto& ends : description["training_periods"]) {
     ends = fmt::format("{} to {}", ends[0].get<std::string>(), ends[1].get<std::string>());
   }

@@ -70,11 +70,19 @@ void run_score(const Config& config, const OutputFolder& folder, const std::stri
   std::vector<score::RegionScores> scores;
   for (size_t i = 0; i < regions.size(); ++i) {
     const auto own = std::move(frames[i]);  // Its cache goes before the next region's fills.
-    scores.push_back(score::score_region(regions[i].first, *own, entrants.sources(own, compute),
-                                         score_options(config, compute.device)));
+    auto options = score_options(config, compute.device);
+    options.where_possible = entrants.optional_sources(own);
+    const auto parts = i == 0 ? scored_parts(config) : std::vector<score::Part>();
+    std::ranges::move(score::score_with_parts(regions[i].first, parts, *own,
+                                              entrants.sources(own, compute), options),
+                      std::back_inserter(scores));
   }
   if (!parallel::is_first()) return;
-  folder.record("score", config, entrants.weights());
+  // Left unset, the wrapping is each model's own, which no one value would repeat.
+  folder.record(
+      "score",
+      config.model.wrap_given ? config : config.with_resolved({{"model.wrap_longitude", "null"}}),
+      entrants.weights());
   score::write_tables(folder.path(), scores);
 
   auto warning = notice.empty() ? simulation_notice(regions.front().second) : notice;

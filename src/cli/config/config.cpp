@@ -45,6 +45,14 @@ void Config::require(std::string_view key) const {
                     key);
 }
 
+Config Config::with_resolved(const std::map<std::string, std::string>& values) const {
+  auto changed = *this;
+  for (auto& [key, value] : changed.resolved) {
+    if (values.contains(key)) value = values.at(key);
+  }
+  return changed;
+}
+
 Config load_config(const fs::path& file, std::span<const std::string> overrides) {
   auto text = read_bounded(file);
   // A pipe, as in <(australis init NAME), lies in no folder of the user's.

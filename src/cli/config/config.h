@@ -12,10 +12,13 @@
 
 namespace australis::cli {
 
+inline constexpr int64_t kMostSteps = 10'000;  ///< In a roll-out.
+
 struct ModelConfig {
   std::string preset = "small";
-  std::filesystem::path checkpoint;  ///< `random`, a file, or empty for the published one.
+  std::filesystem::path checkpoint;  ///< `random`, `fresh`, a file, or empty for the published one.
   bool wrap_longitude = true;
+  bool wrap_given = false;  ///< If not, tuned weights wrap as they were trained to.
 };
 
 struct BoundaryConfig {
@@ -59,6 +62,8 @@ struct Config {
 
   /// Throws ConfigError unless the user gave the key.
   void require(std::string_view key) const;
+  /// The same configuration, with these values in `resolved`.
+  Config with_resolved(const std::map<std::string, std::string>& values) const;
 };
 
 /// The first few, without the user's folders, since adapters and scorecards are passed on to
@@ -72,13 +77,15 @@ void declare_station_keys(Keys& keys, stations::StationOptions& options);
 /// Fills in the fields that follow from others, and refuses keys that contradict each other.
 void resolve(Config& config);
 
-/// Parts of those two, in regional_keys.cpp.
+/// Parts of those two, in train_keys.cpp and regional_keys.cpp.
+void declare_train_keys(Keys& keys, train::TrainOptions& train);
 void declare_boundary_keys(Keys& keys, Config& config);
-void declare_long_run_keys(Keys& keys, train::TrainOptions& train);
 void resolve_regional_keys(Config& config);
 
 /// The keys that a resumed run must share with the saved one.
 std::map<std::string, std::string> training_settings(const Config& config);
+/// The keys that repeat a run which followed `recipe`, on any machine and whatever its speed.
+std::map<std::string, std::string> recipe_keys(const train::Recipe& recipe);
 
 /// Each override is `key=value`. Reads nothing but the file, and throws only ConfigError.
 Config load_config(const std::filesystem::path& file, std::span<const std::string> overrides = {});

@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 
 #include "australis/core/grid.h"
 #include "australis/core/time.h"
@@ -51,6 +52,15 @@ Form<Time> time();
 Form<Period> period();
 /// {north, south, west, east}, or a region's name.
 Form<Box> region();
+
+/// A value, or a `word` that stands for having none.
+template <typename T>
+Form<std::optional<T>> or_word(const Form<T>& form, const std::string& word) {
+  return {[=](const Value& value) {
+            return value.is(word) ? std::nullopt : std::optional(form.read(value));
+          },
+          [=](const std::optional<T>& value) { return value ? form.write(*value) : word; }};
+}
 
 /// A word for each value of an enumeration.
 template <typename T>

@@ -8,8 +8,6 @@
 namespace australis::cli {
 namespace {
 
-constexpr int64_t kMostSteps = 10'000;
-
 Form<std::string> preset_name() {
   std::vector<std::string> names;
   for (const auto& preset : model::presets()) names.push_back(preset.name);
@@ -82,14 +80,6 @@ Form<Period> period_or_latest(bool& latest) {
       [&latest](const Period& period) { return latest ? "latest" : form::period().write(period); }};
 }
 
-Form<train::Selection> selection() {
-  return form::record<train::Selection>([](Keys& keys, train::Selection& fields) {
-    keys.add("rule", fields.rule, form::choice(select::named_rules()));
-    keys.add("fraction", fields.fraction, form::positive(1));
-    keys.add("rounds", fields.rounds, form::integer(1, 100));
-  });
-}
-
 void declare_run_keys(Keys& keys, Config& config) {
   keys.add("output_dir", config.output_dir, form::path(),
            "Where results go. Default: `runs/<name of the file>` beside the file.");
@@ -106,11 +96,14 @@ void declare_run_keys(Keys& keys, Config& config) {
 void declare_model_keys(Keys& keys, ModelConfig& model) {
   keys.add("model.preset", model.preset, preset_name(),
            "`tiny`, `small`, `large`, `large-finetuned`, `large-12h` or `large-0.1`.");
-  keys.add("model.checkpoint", model.checkpoint, form::path({"random"}),
-           "A `.ckpt` or `.safetensors` file, or `random` for untrained weights drawn from `seed`. "
+  keys.add("model.checkpoint", model.checkpoint, form::path({"fresh", "random"}),
+           "A `.ckpt` or `.safetensors` file, `fresh` to train from scratch, or `random` for "
+           "tests. Both words draw their weights from `seed`. "
            "Default: the preset's published file, downloaded once.");
   keys.add("model.wrap_longitude", model.wrap_longitude, form::flag(),
-           "Whether attention joins the east and west edges, as Python Aurora's does.");
+           "Whether attention joins the east and west edges, as Python Aurora's does. "
+           "Unless it is set, a boundary turns it off, and tuned weights keep what they were "
+           "trained with.");
 }
 
 void declare_data_keys(Keys& keys, Config& config) {
@@ -156,42 +149,6 @@ void declare_lora_keys(Keys& keys, model::LoraOptions& lora) {
            "An adapter's folder, to train further. It must have the same base, rank and alpha.");
 }
 
-void declare_train_keys(Keys& keys, train::TrainOptions& train) {
-  keys.add("train.period", train.period, form::period(),
-           "The training dates. No sample reads outside them.");
-  keys.add(
-      "train.validation", train.validation, form::period(),
-      "Dates on which each epoch is judged. The best adapter is kept; without them, the last.");
-  keys.add("train.rollout_steps", train.rollout_steps, form::integer(1, kMostSteps),
-           "Model steps in each sample.");
-  keys.add("train.loss_steps", train.loss_steps,
-           form::choice<train::LossSteps>(
-               {{"all", train::LossSteps::all}, {"last", train::LossSteps::last}}),
-           "The steps that the loss covers: `all` or `last`.");
-  keys.add("train.variable_weights", train.variable_weights,
-           form::map_of(form::number(0), form::variable_name()),
-           "Weights in the loss that replace Aurora's, as in `{q: 2}`.");
-  keys.add(
-      "train.selection", train.selection, selection(),
-      "Trains on a chosen share of the starts, as in `{rule: entropy-density, fraction: 0.2, "
-      "rounds: 1}`, which are the defaults within it. The rules are those of `stations.rules`.");
-  keys.add("train.batch_size", train.batch_size, form::integer(1, 1'000'000),
-           "Samples per optimiser step.");
-  keys.add("train.epochs", train.epochs, form::integer(1), "Passes over the period.");
-  keys.add("train.max_steps", train.max_steps, form::integer(1),
-           "Optimiser steps. When set, it decides the length of the run.");
-  keys.add("train.learning_rate", train.learning_rate, form::number(0),
-           "AdamW's rate after the warm-up, from which it decays on a cosine.");
-  keys.add("train.warmup_steps", train.warmup_steps, form::integer(0), "Default: 5% of the run.");
-  keys.add("train.weight_decay", train.weight_decay, form::number(0), "AdamW's weight decay.");
-  keys.add("train.clip_norm", train.clip_norm, form::number(0),
-           "The largest norm of a gradient. 0 does not clip.");
-  keys.add("train.micro_batch", train.micro_batch, form::integer(0),
-           "Samples per pass, whose gradients add up to a batch. 0 chooses by the memory.");
-  keys.add("train.memory_gib", train.memory_gib, form::number(0, 1e6),
-           "The most memory that training may use. 0 stands for what is free.");
-}
-
 void declare_forecast_keys(Keys& keys, Config& config) {
   auto& forecast = config.forecast;
   keys.add("forecast.period", forecast.period, period_or_latest(config.latest),
@@ -230,7 +187,6 @@ void declare_keys(Keys& keys, Config& config) {
   declare_boundary_keys(keys, config);
   declare_lora_keys(keys, config.lora);
   declare_train_keys(keys, config.train);
-  declare_long_run_keys(keys, config.train);
   declare_forecast_keys(keys, config);
   declare_score_keys(keys, config.score);
   declare_station_keys(keys, config.stations);
@@ -251,6 +207,10 @@ void resolve(Config& config) {
   scored_models(config);
   scored_regions(config);
 
+  // A low-rank change to weights that know nothing would learn little.
+  const auto is_lora_key = [](const std::string& key) { return key.starts_with("lora"); };
+  if (config.model.checkpoint == "fresh" && std::ranges::none_of(config.given, is_lora_key))
+    config.lora = model::LoraOptions::all_weights();
   if (config.lora.targets.empty() && config.lora.trained.empty()) {
     fail<ConfigError>("{}: lora.targets and lora.trained are both empty, so nothing would learn.",
                       config.name);

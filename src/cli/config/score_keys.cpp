@@ -17,12 +17,12 @@ std::vector<std::string> with_presets(std::vector<std::string> names) {
 }
 
 Form<ScoredModel> scored_model() {
-  const auto word = form::one_of(
-      with_presets({"finetuned", "pretrained", "persistence", "yesterday", "climatology"}));
+  const auto word = form::one_of(with_presets(
+      {"finetuned", "pretrained", "persistence", "yesterday", "climatology", "driver"}));
   const auto record = form::record<ScoredModel>([](Keys& keys, ScoredModel& entry) {
     keys.add("name", entry.name, form::text()).required = true;
     keys.add("preset", entry.preset, form::one_of(with_presets({})));
-    keys.add("checkpoint", entry.checkpoint, form::path({"random"}));
+    keys.add("checkpoint", entry.checkpoint, form::path({"fresh", "random"}));
     keys.add("adapter", entry.adapter, form::path({"none"}));
     keys.add("files", entry.files, form::list_of(form::pattern(), 0));
     keys.add("variables", entry.variables, form::list_of(form::variable_name(), 0));
@@ -54,23 +54,18 @@ Form<ScoredRegion> scored_region() {
     keys.add("name", entry.name, form::text()).required = true;
     keys.add("region", entry.region, form::region());
     keys.add("files", entry.files, form::list_of(form::pattern(), 0));
+    keys.add("part", entry.part, form::flag());
   });
-  return {[record](const Value& value) {
-            auto entry = value.kind == Value::Kind::map ? record.read(value)
-                                                        : ScoredRegion{form::text().read(value)};
-            if (!entry.region) entry.region = data::named_region(entry.name);
-            return entry;
-          },
-          record.write};
-}
-
-Form<std::optional<Period>> period_or_none() {
-  return {[](const Value& value) {
-            return value.is("none") ? std::nullopt : std::optional(form::period().read(value));
-          },
-          [](const std::optional<Period>& period) {
-            return period ? form::period().write(*period) : "none";
-          }};
+  return {
+      [record](const Value& value) {
+        auto entry = value.kind == Value::Kind::map ? record.read(value)
+                                                    : ScoredRegion{form::text().read(value)};
+        if (!entry.region) entry.region = data::named_region(entry.name);
+        if (entry.part && !entry.files.empty())
+          value.refuse("a part is cut from the forecast for data.region, so it takes no `files`.");
+        return entry;
+      },
+      record.write};
 }
 
 Form<Channel> field() {
@@ -93,20 +88,37 @@ Form<Channel> field() {
       write};
 }
 
+// Those of `names` that score.models does not use for something else.
+std::vector<ScoredModel> unclaimed(const std::vector<std::string>& names, const Config& config) {
+  std::vector<ScoredModel> entries;
+  for (const auto& name : names) {
+    if (std::ranges::count(config.score.models, name, &ScoredModel::name) == 0)
+      entries.push_back({name});
+  }
+  return entries;
+}
+
+std::vector<ScoredModel> usual_baselines(const Config& config) {
+  if (config.model.checkpoint == "fresh") return {{"persistence"}};
+  return {{"pretrained"}, {"persistence"}};
+}
+
 }  // namespace
 
 void declare_score_keys(Keys& keys, ScoreConfig& score) {
-  keys.add(
-      "score.models", score.models, form::list_of(scored_model()),
-      "What is scored; the first is compared with all the rest. `finetuned`, `pretrained`, "
-      "`persistence`, `yesterday`, `climatology`, a preset's name, `{name, preset, checkpoint, "
-      "adapter}` or `{name, files, variables, levels}`.");
+  keys.add("score.models", score.models, form::list_of(scored_model()),
+           "What is scored; the first is compared with all the rest. `finetuned`, `pretrained`, "
+           "`persistence`, `yesterday`, `climatology`, `driver`, a preset's name, `{name, preset, "
+           "checkpoint, "
+           "adapter}` or `{name, files, variables, levels}`.");
   keys.add("score.baselines", score.baselines, form::list_of(scored_model(), 0),
-           "More to score, in the same forms.");
+           "More to score, in the same forms. Default: `pretrained` and `persistence`, with "
+           "`yesterday`, `climatology` and `driver` where there are any.");
   keys.add("score.regions", score.regions, form::list_of(scored_region(), 0),
-           "Regions to score, each as its own crop: names, or `{name, region, files}`. Default: "
+           "Regions to score, each as its own crop: names, or `{name, region, files}`. With `part: "
+           "true`, an entry is cut from the forecast for `data.region` instead. Default: "
            "`data.region`.");
-  keys.add("score.climatology", score.climatology, period_or_none(),
+  keys.add("score.climatology", score.climatology, form::or_word(form::period(), "none"),
            "The dates of the climatology, or `none`. Default: `train.period`.");
   keys.add("score.rain_thresholds", score.rain_thresholds, form::list_of(form::positive(), 0),
            "Millimetres of `tp` in a step, for the threshold scores.");
@@ -118,8 +130,9 @@ void declare_score_keys(Keys& keys, ScoreConfig& score) {
 
 std::vector<ScoredModel> scored_models(const Config& config) {
   std::vector<ScoredModel> all;
-  for (const auto* list : {&config.score.models, &config.score.baselines}) {
-    for (auto entry : *list) {
+  for (const auto& list :
+       {config.score.models, config.score.baselines.value_or(usual_baselines(config))}) {
+    for (auto entry : list) {
       if (entry == ScoredModel{"finetuned"} && config.adapter == "none") entry.name = "pretrained";
       const auto namesake = std::ranges::find(all, entry.name, &ScoredModel::name);
       if (namesake == all.end()) {
@@ -134,6 +147,19 @@ std::vector<ScoredModel> scored_models(const Config& config) {
   return all;
 }
 
+std::vector<ScoredModel> optional_baselines(const Config& config) {
+  if (config.score.baselines) return {};
+  return unclaimed({"yesterday", "climatology", "driver"}, config);
+}
+
+std::vector<score::Part> scored_parts(const Config& config) {
+  std::vector<score::Part> parts;
+  for (const auto& entry : config.score.regions) {
+    if (entry.part) parts.push_back({entry.name, *entry.region});
+  }
+  return parts;
+}
+
 std::vector<std::pair<std::string, Config>> scored_regions(const Config& config) {
   // One grid must suit every model.
   auto common = config;
@@ -141,18 +167,24 @@ std::vector<std::pair<std::string, Config>> scored_regions(const Config& config)
     if (!entry.preset.empty())
       common.data.patch = std::lcm(common.data.patch, model::preset(entry.preset).patch);
   }
-  if (config.score.regions.empty()) {
-    const auto known = data::named_regions();
-    const auto found = std::ranges::find(known, config.data.region, &data::NamedRegion::box);
-    return {{found == known.end() ? "region" : std::string(found->name), common}};
-  }
   std::vector<std::pair<std::string, Config>> all;
   std::set<std::string> names;
-  for (const auto& [name, box, files] : config.score.regions) {
+  if (config.score.regions.empty() || !scored_parts(config).empty()) {
+    const auto known = data::named_regions();
+    const auto found = std::ranges::find(known, config.data.region, &data::NamedRegion::box);
+    all.emplace_back(found == known.end() ? "region" : std::string(found->name), common);
+    names.insert(all.front().first);
+  }
+  for (const auto& [name, box, files, part] : config.score.regions) {
+    // The region that has parts is there already.
+    if (!part && !all.empty() && name == all.front().first && box == config.data.region &&
+        files.empty() && !scored_parts(config).empty())
+      continue;
     if (!names.insert(name).second) {
       fail<ConfigError>("{}: two entries of score.regions are named '{}'. Rename one.", config.name,
                         name);
     }
+    if (part) continue;
     auto& own = all.emplace_back(name, common).second;
     own.data.region = box;
     if (files.empty()) continue;

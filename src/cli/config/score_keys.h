@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "australis/core/layout.h"
+#include "australis/score/score.h"
 #include "cli/config/keys.h"
 
 namespace australis::cli {
@@ -31,11 +32,12 @@ struct ScoredRegion {
   std::string name;
   std::optional<Box> region;
   std::vector<std::string> files;  ///< Default: `data.files`.
+  bool part = false;  ///< Of the forecast for `data.region`, and not a crop of its own.
 };
 
 struct ScoreConfig {
   std::vector<ScoredModel> models{{"finetuned"}};
-  std::vector<ScoredModel> baselines{{"pretrained"}, {"persistence"}};
+  std::optional<std::vector<ScoredModel>> baselines;
   std::vector<ScoredRegion> regions;
   /// Unset for `train.period`; set and empty for `none`.
   std::optional<std::optional<Period>> climatology;
@@ -49,7 +51,13 @@ void declare_score_keys(Keys& keys, ScoreConfig& score);
 /// The models, then the baselines, each once. Throws ConfigError if two share a name.
 std::vector<ScoredModel> scored_models(const Config& config);
 
-/// For each region to score: its name, and the configuration with its box and files.
+/// The default baselines that are scored only where the data allows.
+std::vector<ScoredModel> optional_baselines(const Config& config);
+
+/// The entries of `score.regions` that are parts of the first of scored_regions.
+std::vector<score::Part> scored_parts(const Config& config);
+
+/// For each region that the models run on: its name, and the configuration with its box and files.
 std::vector<std::pair<std::string, Config>> scored_regions(const Config& config);
 
 /// The configuration with an entry's weights as its `model` and `forecast.adapter`. Nothing for an

@@ -194,14 +194,14 @@ void NetcdfWriter::append(const at::Tensor& states) {
   written_ += values.size(0);
 }
 
-void NetcdfWriter::finish() {
+void NetcdfWriter::finish_as(const fs::path& path) {
   if (written_ != std::ssize(contents_.times)) {
     fail("{} needs {} times, but was given {}.", path_.string(), contents_.times.size(), written_);
   }
   bool flushed = true;
   for (auto& variable : variables_) flushed &= variable.close();
   if (!file_.close() || !flushed) fail_to_write();
-  write_atomically(path_, [&](const fs::path& temporary) { fs::rename(draft_.path, temporary); });
+  write_atomically(path, [&](const fs::path& temporary) { fs::rename(draft_.path, temporary); });
 }
 
 void NetcdfWriter::fail_to_write() const {

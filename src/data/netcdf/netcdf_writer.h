@@ -25,7 +25,8 @@ class NetcdfWriter {
 
   /// (times, channels, rows, columns)
   void append(const at::Tensor& states);
-  void finish();
+  void finish() { finish_as(path_); }
+  void finish_as(const std::filesystem::path& path);
 
  private:
   /// The file while it is incomplete.

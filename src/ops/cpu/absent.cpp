@@ -13,4 +13,6 @@ Compute compute(std::optional<Format> precision) {
   return {at::kCPU, format, format == Format::bf16 ? Format::fp32 : format};
 }
 
+std::string device_name() { return "plain"; }
+
 }  // namespace australis::ops::cpu

@@ -20,4 +20,6 @@ Compute compute(std::optional<Format> precision) {
   return {at::kCPU, format, format == Format::bf16 ? Format::int16 : format};
 }
 
+std::string device_name() { return std::string(to_string(instruction_set())); }
+
 }  // namespace australis::ops::cpu

@@ -12,6 +12,7 @@ namespace {
 int device_count() { return 0; }
 const Kernels& kernels() { refuse(); }
 Compute compute(at::Device /*device*/, std::optional<Format> /*precision*/) { refuse(); }
+std::string device_name(at::Device /*device*/) { refuse(); }
 int64_t available_memory(at::Device /*device*/) { refuse(); }
 int64_t peak_memory(at::Device /*device*/) { refuse(); }
 void limit_memory(at::Device /*device*/, int64_t /*bytes*/) { refuse(); }

@@ -44,6 +44,10 @@ Compute compute(at::Device device, std::optional<Format> precision) {
   return {device, format, format == Format::fp32 ? format : Format::fp16};
 }
 
+std::string device_name(at::Device device) {
+  return at::cuda::getDeviceProperties(device.index())->name;
+}
+
 int64_t available_memory(at::Device device) {
   const c10::cuda::CUDAGuard guard(device);
   size_t free = 0;

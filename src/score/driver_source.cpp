@@ -1,0 +1,51 @@
+#include "australis/core/error.h"
+#include "australis/score/source.h"
+
+namespace australis::score {
+namespace {
+
+class DriverSource : public Source {
+ public:
+  DriverSource(std::shared_ptr<forecast::Frames> frames, Hours step)
+      : Source(
+            {.name = "driver",
+             .description = "The forecasts that drive the ring: " + frames->boundary().driver_name,
+             .identity = "driver",
+             .step = step,
+             .future_analyses = frames->boundary().future_analyses()}),
+        frames_(std::move(frames)) {}
+
+  bool has(Time start, std::span<const Hours> leads) const override {
+    return frames_->boundary().run_for(start, facts_.step, leads.back() / facts_.step).has_value();
+  }
+
+  std::string other_inputs(Time start, Hours horizon) const override {
+    return frames_->driver_digests(start, facts_.step, horizon / facts_.step);
+  }
+
+  std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
+                                    const Receiver& receive) override {
+    for (const auto lead : leads) {
+      receive(lead, frames_->region().of(frames_->driver_states(
+                        batch.starts, facts_.step, lead / facts_.step, leads.back() / facts_.step,
+                        batch.analyses.device())));
+    }
+    return {};
+  }
+
+ private:
+  std::shared_ptr<forecast::Frames> frames_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> driver_source(std::shared_ptr<forecast::Frames> frames, Hours step) {
+  if (!frames->boundary().driver) {
+    fail<ConfigError>(
+        "`driver` is among the models to score, but boundary.driver names no forecast files. Set "
+        "it, or leave `driver` out.");
+  }
+  return std::make_shared<DriverSource>(std::move(frames), step);
+}
+
+}  // namespace australis::score

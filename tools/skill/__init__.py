@@ -1,0 +1,1 @@
+"""The experiments of docs/skill.md, on real ERA5 over Europe."""
