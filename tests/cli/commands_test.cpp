@@ -218,7 +218,7 @@ TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
                                        "train.learning_rate=null",
                                        "train.validation=null",
                                        "train.rollout_steps=2",
-                                       "train.max_steps=5"};
+                                       "train.max_steps=10"};
   auto then = today;
   then.insert(then.end(),
               {"train.learning_rate=5e-4", "train.rollout_schedule=[]", "train.validation=none",
