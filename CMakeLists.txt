@@ -3,6 +3,7 @@ project(australis VERSION 0.1.0 LANGUAGES C CXX)
 
 option(AUSTRALIS_TESTS "Build the tests" ON)
 option(AUSTRALIS_FUZZ "Offer the libFuzzer targets, which need Clang" OFF)
+option(AUSTRALIS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(AUSTRALIS_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -18,6 +19,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Layers.cmake)
 include(cmake/Parts.cmake)
 
 if(AUSTRALIS_TESTS)
@@ -25,13 +27,10 @@ if(AUSTRALIS_TESTS)
   add_subdirectory(tests/support)
 endif()
 
-# In layer order: a part links only parts that come before it.
-foreach(part core ops weights net parallel select model data forecast download train score
-             stations report cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
-    add_subdirectory(src/${part})
-  endif()
+foreach(part ${australis_parts})
+  add_subdirectory(src/${part})
 endforeach()
+australis_write_module_map()
 add_subdirectory(tools)
 
 include(cmake/Install.cmake)

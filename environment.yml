@@ -25,7 +25,7 @@ dependencies:
   - spdlog=1.17
   - cli11=2
   - nlohmann_json=3.12
-  - libarrow
+  - xxhash
   - libutf8proc=2
   - openmpi=5
   - gtest=1.17

@@ -4,8 +4,8 @@ include(GNUInstallDirs)
 
 # One shared library, so that its users need not find netCDF, ecCodes and the rest themselves.
 add_library(australis_library SHARED)
-get_target_property(parts australis_cli LINK_LIBRARIES)
-list(FILTER parts INCLUDE REGEX "^australis::")
+list(TRANSFORM australis_parts PREPEND australis:: OUTPUT_VARIABLE parts)
+list(REMOVE_ITEM parts australis::cli)
 foreach(part ${parts})
   target_sources(australis_library PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()

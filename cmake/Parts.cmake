@@ -11,6 +11,14 @@ add_compile_options(
   # Lets ccache reuse the precompiled header.
   "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 add_link_options(LINKER:--as-needed)
+if(AUSTRALIS_SANITIZE)
+  # Unoptimised, since this build's time goes into compiling.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only")
+  # LibTorch's classes come without the type information that `vptr` needs.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
+  add_link_options(${sanitizers})
+endif()
 
 add_library(australis_pch OBJECT ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
 target_link_libraries(australis_pch PRIVATE australis_common)
@@ -33,6 +41,7 @@ function(australis_part name)
   endif()
   list(TRANSFORM sources PREPEND ${root}/)
   list(TRANSFORM tests PREPEND ${root}/)
+  australis_declare_layer(${name} "${PART_USES}")
   list(TRANSFORM PART_USES PREPEND australis::)
 
   add_library(australis_${name} STATIC ${sources})
@@ -40,6 +49,7 @@ function(australis_part name)
   target_link_libraries(australis_${name} PUBLIC australis_common ${PART_USES} PRIVATE ${PART_LINKS})
   target_include_directories(australis_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_precompile_headers(australis_${name} REUSE_FROM australis_pch)
+  australis_check_includes(australis_${name} ${name})
 
   if(AUSTRALIS_TESTS AND tests)
     add_executable(australis_${name}_tests ${tests})

@@ -1,4 +1,4 @@
-"""Repeats the comparisons of station rules in docs/active-learning.md, and prints them as Markdown tables."""
+"""Repeats the station comparisons of docs/active-learning.md, and prints Markdown tables."""
 
 import argparse
 import tempfile

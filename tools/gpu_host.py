@@ -27,7 +27,7 @@ BUILD = ROOT / "build-gpu"
 # GRIB, the station classifier, MPI and the CPU kernels are optional, and would double the archive.
 PACKAGES = re.compile(
     r"(blosc|cli11|fmt|gmock|gtest|hdf5|libcurl|libdeflate|libnetcdf|libzip"
-    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|yaml-cpp|zlib|zstd)-[0-9]"
+    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|xxhash|yaml-cpp|zlib|zstd)-[0-9]"
 )
 WANTED = re.compile(r"include/|(lib|share)/cmake/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf")
 GPU_PARTS = ("ops", "forecast", "train", "score")

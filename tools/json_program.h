@@ -4,6 +4,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "australis/core/context.h"
+
 namespace australis::tools {
 
 /// The whole of `main` for a program that a script calls with one JSON argument.
@@ -14,6 +16,8 @@ inline int run_json_program(int count, char** arguments,
     return 2;
   }
   try {
+    Context context;
+    context.use_memory_pool();
     job(nlohmann::json::parse(arguments[1]));
     return 0;
   } catch (const std::exception& error) {

@@ -102,7 +102,11 @@ class Experiments:
             "fresh",
             model__checkpoint="fresh",
             data__region=WHOLE_BOX,
-            train={"period": ["1980-01-01", "1989-12-31"], "epochs": 100, "hours": self.fresh_hours},
+            train={
+                "period": ["1980-01-01", "1989-12-31"],
+                "epochs": 100,
+                "hours": self.fresh_hours,
+            },
         )
         print(f"\n{trial.training.seconds:.0f} s, {trial.chosen('max_steps')} updates")
         print(f"at a learning rate of {trial.chosen('learning_rate')}")
@@ -211,7 +215,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder era5-europe")
     parser.add_argument("--out", type=Path, default=Path("runs/real-weather"))
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--fresh-hours", type=float, default=0.45)
+    parser.add_argument("--fresh-hours", type=float, default=0.2)
     arguments = parser.parse_args()
     # A second thread gains the tiny model little, and would blur the CPU times.
     os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -9,9 +9,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "australis/core/files.h"
-#include "australis/data/simulated.h"
+#include "australis/core/context.h"
 #include "australis/forecast/forecaster.h"
+#include "australis/io/files.h"
+#include "australis/simulate/atmosphere.h"
 #include "australis/train/train.h"
 
 namespace australis {
@@ -25,8 +26,8 @@ constexpr uint64_t kSeeds[]{1, 2, 3};  // The recipes were chosen on seed 0.
 constexpr int64_t kRing = 4;
 constexpr int64_t kTenDays = 40;
 constexpr int64_t kTestStarts = 12;
-constexpr data::Flow kPretrainingFlow{.direction = 0, .drift = 6};
-constexpr data::Flow kRegionalFlow{.direction = 45, .drift = 6};
+constexpr simulate::Flow kPretrainingFlow{.direction = 0, .drift = 6};
+constexpr simulate::Flow kRegionalFlow{.direction = 45, .drift = 6};
 const Period kTraining = parse_period("2020-01-01", "2020-12-31");
 const Period kTest = parse_period("2021-02-01", "2021-12-31");
 
@@ -97,19 +98,20 @@ std::vector<Trial> variants_of(const Trial& usual) {
   replay.replay_buffer = 20;
   if (usual.name == "full") {
     add("ring-physical").train.loss_units = train::LossUnits::physical;
-    add("ring-rain").layout.surface.emplace_back("tp");
+    add("ring-rain").layout.surface.push_back(catalogue().precipitation().name);
   }
   return trials;
 }
 
-std::shared_ptr<forecast::Frames> weather(const Trial& trial, uint64_t seed, data::Flow flow,
+std::shared_ptr<forecast::Frames> weather(const Trial& trial, uint64_t seed, simulate::Flow flow,
                                           int64_t ring) {
-  return std::make_shared<forecast::Frames>(data::simulate({.grid = trial.grid,
-                                                            .layout = trial.layout,
-                                                            .period = {kTraining.first, kTest.last},
-                                                            .seed = seed,
-                                                            .flow = flow}),
-                                            int64_t{1} << 30, forecast::Boundary{.width = ring});
+  return std::make_shared<forecast::Frames>(
+      simulate::atmosphere({.grid = trial.grid,
+                            .layout = trial.layout,
+                            .period = {kTraining.first, kTest.last},
+                            .seed = seed,
+                            .flow = flow}),
+      int64_t{1} << 30, forecast::Boundary{.width = ring});
 }
 
 void fit(model::Model& model, const std::shared_ptr<forecast::Frames>& frames,
@@ -121,7 +123,7 @@ void fit(model::Model& model, const std::shared_ptr<forecast::Frames>& frames,
   options.variable_weights.emplace();  // Aurora's own, to set beside the loss in physical units.
   options.seed = seed;
   options.output_dir = folder;
-  options.resume = options.stop_on_signal = true;
+  options.resume = true;
   train::train(model, frames, ops::choose_compute(), options);
 }
 
@@ -152,7 +154,8 @@ json by_variable(const Tensor& errors, const Layout& layout) {
   std::map<std::string, std::vector<Tensor>> fields;
   int64_t channel = 0;
   for (const auto& [name, level] : layout.channels()) {
-    const double unit = name == "tp" ? 1e-3 : published_statistics(name, level).scale;
+    const double unit =
+        variable(name).precipitation ? 1e-3 : variable(name).statistics_at(level).scale;
     fields[name].push_back(errors.select(1, channel++) / unit);
     if (name != "tp") fields["all"].push_back(fields[name].back());
   }
@@ -204,14 +207,14 @@ void run_case(const Trial& usual, uint64_t seed, const fs::path& folder, Results
       model.wrap_longitude = trial.wrap_longitude;
       const auto frames = weather(trial, seed, kRegionalFlow, trial.ring);
       fit(model, frames, trial.lora, trial.train, seed, folder / trial.name);
-      write_text(file, test(model, frames).dump());
+      io::write_text(file, test(model, frames).dump());
     }
-    results[trial.name].push_back(json::parse(read_text(file)));
+    results[trial.name].push_back(json::parse(io::read_text(file)));
   }
 }
 
 // One value a seed.
-Tensor errors_of(const std::vector<json>& seeds, const char* source, const char* variable,
+Tensor errors_of(const std::vector<json>& seeds, const char* source, const std::string& variable,
                  int hours) {
   std::vector<double> values;
   values.reserve(seeds.size());
@@ -247,7 +250,8 @@ void print_tables(const Trial& usual, const Results& results) {
   fmt::print("\n| Rain, mm | 6 h | 24 h | 48 h |\n|---|---|---|---|\n");
   for (const auto* source : {"model", "persistence", "climatology"}) {
     const auto at_lead = [&](int hours) {
-      return spread(errors_of(results.at("ring-rain"), source, "tp", hours), 2);
+      return spread(
+          errors_of(results.at("ring-rain"), source, catalogue().precipitation().name, hours), 2);
     };
     fmt::print("| {} | {} | {} | {} |\n", source, at_lead(6), at_lead(24), at_lead(48));
   }
@@ -272,6 +276,8 @@ int main(int count, char** words) try {
   if (count < 2)
     throw std::invalid_argument("Usage: australis_regional_experiments FOLDER [CASE/SEED...]");
   spdlog::set_level(spdlog::level::warn);
+  australis::Context context;
+  context.use_memory_pool();
   australis::run(words[1], {words + 2, words + count});
 } catch (const std::exception& error) {
   spdlog::error("{}", error.what());

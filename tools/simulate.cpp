@@ -4,27 +4,28 @@
 #include <future>
 #include <map>
 
-#include "australis/core/files.h"
 #include "australis/data/dataset_file.h"
-#include "australis/data/simulated.h"
+#include "australis/io/files.h"
+#include "australis/simulate/atmosphere.h"
 #include "json_program.h"
 
 namespace {
 
 using namespace australis;
 
-void simulate(const nlohmann::json& request) {
+void write_weather(const nlohmann::json& request) {
   const Box box{request.at("north"), request.at("south"), request.at("west"), request.at("east")};
   const std::vector<std::string> ends = request.at("period");
-  const auto dataset = data::simulate({.grid = Grid::regular(box, request.at("spacing")),
-                                       .layout = {.levels = request.at("levels")},
-                                       .period = parse_period(ends.at(0), ends.at(1)),
-                                       .interval = Hours(request.at("interval_hours").get<int>())});
+  const auto dataset =
+      simulate::atmosphere({.grid = Grid::regular(box, request.at("spacing")),
+                            .layout = {.levels = request.at("levels")},
+                            .period = parse_period(ends.at(0), ends.at(1)),
+                            .interval = Hours(request.at("interval_hours").get<int>())});
 
   std::map<std::string, std::vector<Time>> months;
   for (const auto time : dataset->times()) months[to_string(time).substr(0, 7)].push_back(time);
 
-  write_atomically(request.at("folder").get<std::string>(), [&](const auto& folder) {
+  io::write_atomically(request.at("folder").get<std::string>(), [&](const auto& folder) {
     std::filesystem::create_directories(folder);
     std::vector<std::future<void>> writers;
     writers.reserve(months.size());
@@ -40,5 +41,5 @@ void simulate(const nlohmann::json& request) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  return tools::run_json_program(count, arguments, simulate);
+  return tools::run_json_program(count, arguments, write_weather);
 }

@@ -7,7 +7,7 @@
 
 #include "australis/data/dataset.h"
 #include "australis/data/forecast_file.h"
-#include "australis/data/simulated.h"
+#include "australis/simulate/atmosphere.h"
 #include "json_program.h"
 
 namespace {
@@ -52,8 +52,8 @@ nlohmann::json time_reading(const nlohmann::json& request) {
 
 nlohmann::json time_writing(const std::filesystem::path& folder) {
   constexpr int kFiles = 20;
-  const auto weather =
-      data::simulate({Grid::regular(kBox, 0.25), {}, parse_period("2022-01-01", "2022-01-02")});
+  const auto weather = simulate::atmosphere(
+      {Grid::regular(kBox, 0.25), {}, parse_period("2022-01-01", "2022-01-02")});
   const auto& times = weather->times();
   const auto states = weather->read(times);
   const auto start = Clock::now();

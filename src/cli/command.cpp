@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "cli/config/config.h"
+#include "cli/terminal.h"
 
 namespace australis::cli {
 
@@ -24,8 +24,11 @@ std::span<const Command> commands() {
   return all;
 }
 
-Config load_config(const Call& call) {
-  return load_config(std::filesystem::path(call[kConfigOption.name]), call.overrides);
+std::unique_ptr<Experiment> open_experiment(const Call& call) {
+  auto experiment = std::make_unique<Experiment>(call[kConfigOption.name], call.overrides);
+  experiment->on_progress(progress_bar());
+  experiment->share_among(call.place);
+  return experiment;
 }
 
 }  // namespace australis::cli

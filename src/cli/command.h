@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "australis/jobs/experiment.h"
+
 namespace australis::cli {
 
 /// `--name`, `--name VALUE`, or a positional `NAME`.
@@ -19,15 +21,14 @@ struct Option {
 struct Call {
   std::map<std::string, std::string> options;  ///< Those that were given, by Option::name.
   std::vector<std::string> overrides;
+  Place place;  ///< Among a launcher's processes, for a command that they share.
 
   bool has(const std::string& option) const { return options.contains(option); }
   const std::string& operator[](const std::string& option) const { return options.at(option); }
 };
 
-struct Config;
-
-/// Loads the file that kConfigOption names, with the overrides.
-Config load_config(const Call& call);
+/// From the file that kConfigOption names, with the overrides, a progress bar and the call's place.
+std::unique_ptr<Experiment> open_experiment(const Call& call);
 
 inline const Option kConfigOption{"CONFIG", "A YAML file, as `australis init` prints", "", true};
 

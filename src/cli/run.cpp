@@ -7,10 +7,9 @@
 #include <cstring>
 
 #include "australis/core/error.h"
-#include "australis/parallel/ranks.h"
+#include "australis/jobs/launcher.h"
+#include "australis/jobs/version.h"
 #include "cli/command.h"
-#include "cli/config/keys.h"
-#include "cli/version.h"
 
 namespace australis::cli {
 namespace {
@@ -55,21 +54,22 @@ void refuse_unknown_command(const std::string& word) {
   for (const auto& command : commands()) names.push_back(command.name);
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
   fail<ConfigError>("Unknown command '{}'. The nearest is {}; `australis --help` lists them all.",
-                    word, nearest(word, names));
+                    word, config::nearest(word, names));
 }
 
 // The first rank speaks for the job, and the others only of their own failures.
-void join_ranks() {
-  parallel::join();
-  if (parallel::is_first()) return;
+Place join_ranks() {
+  const auto place = jobs::join_launcher();
+  if (place.rank == 0) return place;
   spdlog::set_level(spdlog::level::err);
   if (std::freopen("/dev/null", "w", stdout) == nullptr) fail("Cannot open /dev/null.");
+  return place;
 }
 
 int parse_and_run(int argc, const char* const* argv) {
   CLI::App app("Adapts the Aurora weather model to a region.", "australis");
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", describe_version, "Print the version and the back ends");
+  app.set_version_flag("--version", jobs::describe_version, "Print the version and the back ends");
   app.require_subcommand(1);
   Call call;
   for (const auto& command : commands()) add_command(app, command, call);
@@ -86,7 +86,7 @@ int parse_and_run(int argc, const char* const* argv) {
   }
   for (const auto& command : commands()) {
     if (!app.got_subcommand(command.name)) continue;
-    if (command.shared_by_ranks) join_ranks();
+    if (command.shared_by_ranks) call.place = join_ranks();
     command.run(call);
   }
   return 0;

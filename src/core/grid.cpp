@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <ranges>
+
+#include "australis/core/error.h"
 
 namespace australis {
 
@@ -27,6 +31,32 @@ Grid Grid::regular(const Box& box, double spacing) {
   const double width = box.east - box.west + (box.east < box.west ? 360 : 0);
   const double west = box.west + width >= 360 && box.west > 0 ? box.west - 360 : box.west;
   return {axis(box.north, box.north - box.south, -spacing), axis(west, width, spacing)};
+}
+
+void Grid::validate() const {
+  if (latitudes.empty() || longitudes.empty()) fail("Expected a grid with cells, but it has none.");
+  const auto falls = [](const auto& axis) {
+    return std::ranges::adjacent_find(axis, std::not_fn(std::greater())) == axis.end();
+  };
+  if (!falls(latitudes) || !(latitudes.front() <= 90 && latitudes.back() >= -90)) {
+    fail(
+        "Expected latitudes that fall from north to south, within 90 degrees, but they run from {} "
+        "to {}. Reverse them, and the rows of the values with them.",
+        latitudes.front(), latitudes.back());
+  }
+  if (!falls(longitudes | std::views::reverse) || !(longitudes.back() - longitudes.front() < 360)) {
+    fail(
+        "Expected longitudes that rise from west to east, within one turn, but they run from {} to "
+        "{}. Write those west of Greenwich as negative where the grid crosses it.",
+        longitudes.front(), longitudes.back());
+  }
+}
+
+std::array<double, 2> Grid::spacing() const {
+  const auto mean_step = [](const std::vector<double>& axis) {
+    return std::abs(axis.back() - axis.front()) / std::max<double>(std::ssize(axis) - 1, 1);
+  };
+  return {mean_step(latitudes), mean_step(longitudes)};
 }
 
 Box Grid::box() const {

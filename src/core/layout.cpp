@@ -50,7 +50,7 @@ void Layout::validate() const {
   require_kind(upper_air, VariableKind::upper_air, "upper-air variables");
   require_kind(statics, VariableKind::fixed, "static variables");
   require_distinct(levels, "levels");
-  for (const int level : levels) published_statistics(upper_air.front(), level);
+  for (const int level : levels) variable(upper_air.front()).statistics_at(level);
 }
 
 std::string to_string(const Channel& channel) {

@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "australis/core/error.h"
+#include "australis/core/number.h"
 
 namespace australis {
 namespace {
@@ -31,7 +32,7 @@ ParsedTime parse(std::string_view text) {
         "'{}'.",
         text.substr(0, kLongest));
   }
-  const auto number = [&](int group) { return match[group].matched ? std::stoi(match[group]) : 0; };
+  const auto number = [&](int group) { return parse_number<int>(match.str(group)).value_or(0); };
   const auto date = chrono::year(number(1)) / number(2) / number(3);
   if (!date.ok() || number(4) > 23 || number(5) > 59 || number(6) > 59) {
     fail<ConfigError>("'{}' is not in the calendar. Write year, month, day, and hours 0 to 23.",

@@ -1,18 +1,10 @@
-pkg_check_modules(FORMATS REQUIRED IMPORTED_TARGET netcdf hdf5 libdeflate blosc libzstd libzip)
-set(libraries PkgConfig::FORMATS)
-
-option(AUSTRALIS_GRIB "Read GRIB, where ecCodes is found" ON)
-find_path(ECCODES_INCLUDE_DIR eccodes.h)
-find_library(ECCODES_LIBRARY eccodes)
-if(AUSTRALIS_GRIB AND ECCODES_INCLUDE_DIR AND ECCODES_LIBRARY)
-  add_library(eccodes::eccodes UNKNOWN IMPORTED GLOBAL)
-  set_target_properties(eccodes::eccodes PROPERTIES
-    IMPORTED_LOCATION ${ECCODES_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${ECCODES_INCLUDE_DIR})
-  list(APPEND libraries eccodes::eccodes)
-  set(left_out "grib_absent\\.cpp$")
-else()
-  message(STATUS "Building without GRIB")
-  set(left_out "grib_(codes|message|reader|test)\\.cpp$")
+if(NOT TARGET eccodes::eccodes)
+  set(left_out "grib_test\\.cpp$")
 endif()
+australis_part(data USES core formats EXCLUDE ${left_out})
 
-australis_part(data USES core net weights LINKS ${libraries} EXCLUDE ${left_out})
+# Its tests write their own files in each format.
+if(AUSTRALIS_TESTS)
+  target_link_libraries(australis_data_tests PRIVATE
+    PkgConfig::FORMATS $<TARGET_NAME_IF_EXISTS:eccodes::eccodes>)
+endif()

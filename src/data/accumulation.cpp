@@ -7,7 +7,7 @@ namespace australis::data {
 namespace {
 
 // ERA5's precipitation comes hour by hour from short forecasts at 06 and 18 UTC.
-bool like_era5(const Record& record) {
+bool like_era5(const formats::Record& record) {
   const auto hour = record.start - std::chrono::floor<std::chrono::days>(record.start);
   const auto lead = record.valid - record.start;
   return lead == Hours(0) || (lead <= Hours(18) && (hour == Hours(6) || hour == Hours(18)));
@@ -23,7 +23,7 @@ std::span<const Entry> beginning_at(std::span<const Entry> entries, Time since) 
 
 }  // namespace
 
-std::vector<Time> accumulation_starts(const Field& field) {
+std::vector<Time> accumulation_starts(const formats::Field& field) {
   const auto& records = *field.records;
   const auto& latitudes = field.axes->latitudes;
   const bool hourly = std::ranges::all_of(records, like_era5);
@@ -32,17 +32,17 @@ std::vector<Time> accumulation_starts(const Field& field) {
   std::vector<Time> starts;
   starts.reserve(records.size());
   for (const auto& record : records) {
-    if (record.since != kNoTime) {
+    if (record.since != formats::kNoTime) {
       starts.push_back(record.since);
     } else if (field.accumulation) {
       starts.push_back(record.valid - *field.accumulation);
     } else if (hourly) {
-      starts.push_back(too_fine ? kNoTime : record.valid - Hours(1));
+      starts.push_back(too_fine ? formats::kNoTime : record.valid - Hours(1));
     } else {
       starts.push_back(record.start);  // A forecast's running total.
     }
     const bool before_the_run = record.start < record.valid && starts.back() < record.start;
-    if (before_the_run || starts.back() >= record.valid) starts.back() = kNoTime;
+    if (before_the_run || starts.back() >= record.valid) starts.back() = formats::kNoTime;
   }
   return starts;
 }

@@ -7,13 +7,13 @@
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/core/threads.h"
 #include "data/planes.h"
-#include "data/workers.h"
 
 namespace australis::data {
 namespace {
 
-using Slabs = std::map<const Field*, std::vector<Slab>>;
+using Slabs = std::map<const formats::Field*, std::vector<formats::Slab>>;
 
 // Faulting in gigabytes 4 KiB at a time would take as long as decoding them.
 at::Tensor empty_in_huge_pages(at::IntArrayRef shape) {
@@ -55,7 +55,7 @@ Collection::Collection(std::vector<Series> series, Grid grid, bool check_values)
     : series_(std::move(series)), grid_(std::move(grid)), check_values_(check_values) {
   for (const auto& one : series_) {
     for (const auto& part : one.parts) {
-      const Field& field = *part.field;
+      const formats::Field& field = *part.field;
       if (cells_.contains(field.axes.get())) continue;
       const auto& cells = cells_[field.axes.get()] = locate(grid_, *field.axes);
       if (cells.complete()) continue;
@@ -112,13 +112,13 @@ at::Tensor Collection::read(std::span<const Stamp> stamps) const {
     }
   }
 
-  std::vector<Job> jobs;
+  std::vector<formats::Job> jobs;
   int threads = at::get_num_threads();
   for (const auto& [field, wanted] : slabs) {
     field->plan(wanted, cells_.at(field->axes.get()), jobs);
     threads = std::max(threads, field->connections);
   }
-  net::in_parallel(std::ssize(jobs), threads, [&](int64_t index) { jobs[index](); });
+  in_parallel(std::ssize(jobs), threads, [&](int64_t index) { jobs[index](); });
 
   on_all_cores(std::ssize(stamps), [&](int64_t time) {
     const Plane* plane = planes.data() + time * series_.size();
@@ -135,7 +135,7 @@ at::Tensor Collection::read(std::span<const Stamp> stamps) const {
         if (problem) throw Error(*problem);
       }
       // Packing leaves dry cells slightly negative.
-      if (series.variable->name == "tp" && check_values_) {
+      if (series.variable->precipitation && check_values_) {
         for (float& value : result.values) value = std::max(value, 0.0F);
       }
       ++plane;

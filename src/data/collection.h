@@ -28,7 +28,7 @@ class Collection {
   std::vector<Series> series_;
   Grid grid_;
   bool check_values_;
-  std::map<const Axes*, Cells> cells_;
+  std::map<const formats::Axes*, formats::Cells> cells_;
 };
 
 }  // namespace australis::data

@@ -6,7 +6,7 @@
 
 #include "australis/core/error.h"
 #include "australis/data/forecasts.h"
-#include "data/selection.h"
+#include "data/opening.h"
 
 namespace australis::data {
 namespace {
@@ -19,11 +19,11 @@ std::vector<Stamp> stamps_of(Time start, std::span<const Time> times) {
 }
 
 at::Tensor read_statics(const Collection& statics) {
-  auto fields = statics.read(std::array{Stamp{kNoTime, kNoTime}})[0];
+  auto fields = statics.read(std::array{Stamp{formats::kNoTime, formats::kNoTime}})[0];
   for (int64_t i = 0; i < fields.size(0); ++i) {
     const auto gaps = fields[i].isnan().sum().item<int64_t>();
     if (gaps == 0) continue;
-    const Field& field = *statics.series()[i].parts.front().field;
+    const formats::Field& field = *statics.series()[i].parts.front().field;
     fail(
         "The static field '{}' in {} is missing at {} cells. Name a complete file with "
         "data.statics.",
@@ -37,65 +37,69 @@ class FileDataset final : public Dataset {
   explicit FileDataset(const DataOptions& options)
       : layout_(options.layout),
         accumulation_(options.accumulation),
-        selection_(select(options, Lookup::by_valid_time)),
-        statics_(read_statics(selection_.statics)) {
-    for (const auto& stamp : selection_.stamps) times_.push_back(stamp.valid);
+        fields_(open_fields(options, Lookup::by_valid_time)),
+        statics_(read_statics(fields_.statics)),
+        origin_{options.source, options.member, fields_.from_forecasts} {
+    for (const auto& stamp : fields_.stamps) times_.push_back(stamp.valid);
   }
 
-  const Grid& grid() const override { return selection_.channels.grid(); }
-  Window region() const override { return selection_.region; }
+  Origin origin() const override { return origin_; }
+  const Grid& grid() const override { return fields_.channels.grid(); }
+  Window region() const override { return fields_.region; }
   const Layout& layout() const override { return layout_; }
   const std::vector<Time>& times() const override { return times_; }
   at::Tensor statics() const override { return statics_.clone(); }
   Hours accumulation() const override { return accumulation_; }
 
   at::Tensor read(std::span<const Time> times) const override {
-    return selection_.channels.read(stamps_of(kNoTime, times));
+    return fields_.channels.read(stamps_of(formats::kNoTime, times));
   }
   int64_t stored_bytes(std::span<const Time> times) const override {
-    return selection_.channels.stored_bytes(stamps_of(kNoTime, times));
+    return fields_.channels.stored_bytes(stamps_of(formats::kNoTime, times));
   }
 
  private:
+  Catalogue catalogue_ = catalogue();  // Keeps alive the entries that the fields point to.
   Layout layout_;
   Hours accumulation_;
-  Selection selection_;
+  OpenedFields fields_;
   at::Tensor statics_;
+  Origin origin_;
   std::vector<Time> times_;
 };
 
 class FileForecasts final : public Forecasts {
  public:
   explicit FileForecasts(const DataOptions& options)
-      : layout_(options.layout), selection_(select(options, Lookup::by_start_and_valid_time)) {
-    for (const auto& stamp : selection_.stamps) {
+      : layout_(options.layout), fields_(open_fields(options, Lookup::by_start_and_valid_time)) {
+    for (const auto& stamp : fields_.stamps) {
       if (starts_.empty() || starts_.back() != stamp.start) starts_.push_back(stamp.start);
     }
   }
 
-  const Grid& grid() const override { return selection_.channels.grid(); }
+  const Grid& grid() const override { return fields_.channels.grid(); }
   const Layout& layout() const override { return layout_; }
   const std::vector<Time>& starts() const override { return starts_; }
 
   std::vector<Time> times(Time start) const override {
     std::vector<Time> valid;
-    for (const auto& stamp :
-         std::ranges::equal_range(selection_.stamps, start, {}, &Stamp::start)) {
+    for (const auto& stamp : std::ranges::equal_range(fields_.stamps, start, {}, &Stamp::start)) {
       valid.push_back(stamp.valid);
     }
     return valid;
   }
 
   at::Tensor read(Time start, std::span<const Time> times) const override {
-    return selection_.channels.read(stamps_of(start, times));
+    return fields_.channels.read(stamps_of(start, times));
   }
   int64_t stored_bytes(Time start, std::span<const Time> times) const override {
-    return selection_.channels.stored_bytes(stamps_of(start, times));
+    return fields_.channels.stored_bytes(stamps_of(start, times));
   }
 
  private:
+  Catalogue catalogue_ = catalogue();
   Layout layout_;
-  Selection selection_;
+  OpenedFields fields_;
   std::vector<Time> starts_;
 };
 

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/formats/scan.h"
 #include "data/collection.h"
-#include "data/formats.h"
 #include "data/planes.h"
 
 namespace australis::data {
@@ -43,7 +43,7 @@ void summarise(const Collection& levels, std::span<const Stamp> stamps, Summary&
         summary.high = std::max(summary.high, high.item<float>());
         if (sound || summary.impossible) continue;
         const Part& part = series.parts[series.terms(stamp).front().copies.front().part];
-        const Stamp shown{stamp.start == stamp.valid ? kNoTime : stamp.start, stamp.valid};
+        const Stamp shown{stamp.start == stamp.valid ? formats::kNoTime : stamp.start, stamp.valid};
         summary.impossible = find_impossible({values, &part}, series, shown, levels.grid());
       }
     }
@@ -63,10 +63,10 @@ Json texts(const std::set<Time>& times) {
 class Description {
  public:
   explicit Description(const DataOptions& options)
-      : options_(options), inventory_(identify(scan(options.files), options.rename)) {
+      : options_(options), inventory_(identify(formats::scan(options.files), options.rename)) {
     // A variable that cannot be read at all leaves nothing to describe.
     for (const auto& source : inventory_.sources) require_readable(*source.field);
-    for (const auto& variable : catalogue()) add(variable);
+    for (const auto& variable : catalogue().all()) add(variable);
     for (const auto& field : inventory_.unknown) {
       ignored_.insert(field->name);
       if (inventory_.sources.empty() && field->refusal.empty()) note(*field, false);
@@ -95,11 +95,11 @@ class Description {
   }
 
  private:
-  Grid grid_of(const Field& field) const {
+  Grid grid_of(const formats::Field& field) const {
     return fit_region(ordered_grid(*field.axes, field.file), options_.region, 1, 0).grid;
   }
 
-  void note(const Field& field, bool fixed) {
+  void note(const formats::Field& field, bool fixed) {
     if (noted_.insert(field.axes.get()).second) {
       const Grid grid = grid_of(field);
       if (!grid_) std::tie(grid_, grid_file_) = std::pair(grid, field.file);
@@ -110,7 +110,7 @@ class Description {
     }
     if (!noted_.insert(field.records.get()).second) return;
     for (const auto& record : *field.records) {
-      if (record.valid == kNoTime) continue;
+      if (record.valid == formats::kNoTime) continue;
       (fixed ? static_times_ : times_).insert(record.valid);
       if (record.start != record.valid) starts_.insert(record.start);
     }
@@ -118,10 +118,10 @@ class Description {
 
   void add(const Variable& variable) {
     std::set<double> levels;
-    std::map<const Axes*, std::vector<Source>> by_grid;
+    std::map<const formats::Axes*, std::vector<MatchedField>> by_grid;
     for (const auto& source : inventory_.sources) {
       if (source.variable != &variable) continue;
-      const Field& field = *source.field;
+      const formats::Field& field = *source.field;
       note(field, variable.kind == VariableKind::fixed);
       by_grid[field.axes.get()].push_back(source);
       if (variable.kind != VariableKind::upper_air) continue;
@@ -154,10 +154,10 @@ class Description {
   }
 
   // Precipitation is described as stored, not summed.
-  void measure(const std::vector<Source>& sources, const std::set<double>& levels,
+  void measure(const std::vector<MatchedField>& sources, const std::set<double>& levels,
                std::set<Stamp>& seen, Summary& summary) {
-    const Field& first = *sources.front().field;
-    SeriesBuilder builder(Lookup::as_stored, options_.member, Hours(0));
+    const formats::Field& first = *sources.front().field;
+    SeriesBuilder builder(Lookup::as_stored, options_.member, Hours(0), {});
     std::map<const void*, std::vector<Series>> by_times;
     for (const double level : levels) {
       auto series = builder.build(sources, *sources.front().variable, level);

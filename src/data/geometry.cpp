@@ -147,11 +147,7 @@ void settle(std::vector<double>& longitudes) {
 
 }  // namespace
 
-bool Cells::complete() const {
-  return std::ranges::count(rows, -1) == 0 && std::ranges::count(columns, -1) == 0;
-}
-
-Grid ordered_grid(const Axes& axes, std::string_view file) {
+Grid ordered_grid(const formats::Axes& axes, std::string_view file) {
   const auto within = [](const std::vector<double>& axis, double limit) {
     return !axis.empty() &&
            std::ranges::all_of(axis, [&](double x) { return std::abs(x) <= limit; });
@@ -186,7 +182,7 @@ Grid ordered_grid(const Axes& axes, std::string_view file) {
   return grid;
 }
 
-Cells locate(const Grid& grid, const Axes& axes) {
+formats::Cells locate(const Grid& grid, const formats::Axes& axes) {
   return {find_all(grid.latitudes, axes.latitudes, [](double latitude) { return latitude; }),
           find_all(grid.longitudes, axes.longitudes, east_of_greenwich)};
 }

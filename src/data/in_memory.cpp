@@ -22,6 +22,7 @@ class MemoryDataset final : public Dataset {
  public:
   explicit MemoryDataset(Contents contents) : contents_(std::move(contents)) {
     auto& [grid, layout, times, values, statics, region, accumulation] = contents_;
+    grid.validate();
     if (std::ranges::adjacent_find(times, std::greater_equal()) != times.end()) {
       fail("The times of a Dataset must ascend.");
     }

@@ -3,29 +3,16 @@
 #include "australis/core/error.h"
 #include "australis/data/dataset_file.h"
 #include "australis/data/forecast_file.h"
-#include "data/netcdf/netcdf_writer.h"
 
 namespace australis::data {
 
-struct ForecastWriter::State : NetcdfWriter {
-  using NetcdfWriter::NetcdfWriter;
-};
-
 ForecastWriter::ForecastWriter(const std::filesystem::path& path, const ForecastHeader& header) {
   if (header.times.empty()) fail("The forecast for {} has no steps.", path.string());
-  FileContents contents{header.grid,  header.layout,       header.times,
-                        header.start, header.accumulation, header.attributes};
+  formats::FileContents contents{header.grid,  header.layout,       header.times,
+                                 header.start, header.accumulation, header.attributes};
   contents.layout.statics.clear();
-  state_ = std::make_unique<State>(path, std::move(contents));
+  writer_ = formats::netcdf_writer(path, std::move(contents));
 }
-
-ForecastWriter::~ForecastWriter() = default;
-ForecastWriter::ForecastWriter(ForecastWriter&&) noexcept = default;
-ForecastWriter& ForecastWriter::operator=(ForecastWriter&&) noexcept = default;
-
-void ForecastWriter::append(const at::Tensor& states) { state_->append(states); }
-void ForecastWriter::finish() { state_->finish(); }
-void ForecastWriter::finish_as(const std::filesystem::path& path) { state_->finish_as(path); }
 
 void write_forecast(const std::filesystem::path& path, const ForecastHeader& header,
                     const at::Tensor& states) {
@@ -35,26 +22,26 @@ void write_forecast(const std::filesystem::path& path, const ForecastHeader& hea
 }
 
 void write_dataset(const std::filesystem::path& path, const Dataset& dataset,
-                   std::span<const Time> times, const Attributes& attributes,
+                   std::span<const Time> times, const formats::Attributes& attributes,
                    const std::function<void(int64_t)>& advance) {
   const auto& grid = dataset.grid();
-  NetcdfWriter writer(path, {grid,
-                             dataset.layout(),
-                             {times.begin(), times.end()},
-                             std::nullopt,
-                             dataset.accumulation(),
-                             attributes,
-                             dataset.statics()});
+  const auto writer = formats::netcdf_writer(path, {grid,
+                                                    dataset.layout(),
+                                                    {times.begin(), times.end()},
+                                                    std::nullopt,
+                                                    dataset.accumulation(),
+                                                    attributes,
+                                                    dataset.statics()});
   constexpr int64_t kValuesAtOnce = 1 << 23;
   const int64_t state =
       std::max<int64_t>(dataset.layout().size() * grid.rows() * grid.columns(), 1);
   const size_t batch = std::max<int64_t>(kValuesAtOnce / state, 1);
   for (size_t first = 0; first < times.size(); first += batch) {
     const auto some = times.subspan(first, std::min(batch, times.size() - first));
-    writer.append(dataset.read(some));
+    writer->append(dataset.read(some));
     if (advance) advance(std::ssize(some));
   }
-  writer.finish();
+  writer->finish();
 }
 
 }  // namespace australis::data

@@ -37,8 +37,7 @@ bool too_low(std::span<const float> values, const Series& series) {
 }  // namespace
 
 bool is_sound(std::span<const float> values, const Series& series) {
-  return all_within(values, physical_bounds(series.variable->name, series.level)) &&
-         !too_low(values, series);
+  return all_within(values, series.variable->bounds_at(series.level)) && !too_low(values, series);
 }
 
 void standardise(const Copy& copy) {
@@ -70,8 +69,8 @@ void merge(const Copy& first, const Copy& second, const Series& series, const St
   const double allowed = step(*first.part) + step(*second.part) + 2e-3 * (high - low) +
                          1e-5 * std::max(std::abs(low), std::abs(high));
   if (difference == 0 || difference <= allowed) return;
-  const Field& one = *first.part->field;
-  const Field& other = *second.part->field;
+  const formats::Field& one = *first.part->field;
+  const formats::Field& other = *second.part->field;
   fail(
       "'{}' in {} and '{}' in {} disagree about {} at {}, by up to {:.4g} {}. Keep only one of "
       "them.",
@@ -81,7 +80,7 @@ void merge(const Copy& first, const Copy& second, const Series& series, const St
 
 std::optional<std::string> find_impossible(const Copy& copy, const Series& series,
                                            const Stamp& stamp, const Grid& grid) {
-  const Field& field = *copy.part->field;
+  const formats::Field& field = *copy.part->field;
   if (too_low(copy.values, series)) {
     return fmt::format(
         "{} holds impossible values: {} is under {:.6g} {} everywhere at {}, too low for that "
@@ -89,7 +88,7 @@ std::optional<std::string> find_impossible(const Copy& copy, const Series& serie
         field.file, series.name(), least_peak(series, copy.values.size()), series.variable->units,
         to_string(stamp), field.units, field.name);
   }
-  const auto range = physical_bounds(series.variable->name, series.level);
+  const auto range = series.variable->bounds_at(series.level);
   const auto found = std::ranges::find_if(copy.values, [&](float value) {
     return value < static_cast<float>(range.low) || value > static_cast<float>(range.high);
   });

@@ -9,10 +9,10 @@
 namespace australis::data {
 namespace {
 
-std::vector<Part> parts_of(const std::vector<Source>& sources, const Variable& variable,
+std::vector<Part> parts_of(const std::vector<MatchedField>& sources, const Variable& variable,
                            double level) {
-  std::vector<std::pair<const Source*, int64_t>> found;
-  std::map<std::string_view, int> least_doubt;  // By file.
+  std::vector<std::pair<const MatchedField*, int64_t>> found;
+  std::map<std::string_view, int> best_rank;  // By file.
   for (const auto& source : sources) {
     if (source.variable != &variable) continue;
     require_readable(*source.field);
@@ -20,12 +20,12 @@ std::vector<Part> parts_of(const std::vector<Source>& sources, const Variable& v
     const auto held = std::ranges::find(levels, level);
     if (level != 0 && held == levels.end()) continue;
     found.emplace_back(&source, level == 0 ? 0 : held - levels.begin());
-    int& least = least_doubt.try_emplace(source.field->file, source.doubt).first->second;
-    least = std::min(least, source.doubt);
+    int& least = best_rank.try_emplace(source.field->file, source.match_rank).first->second;
+    least = std::min(least, source.match_rank);
   }
   std::vector<Part> parts;
   for (const auto& [source, index] : found) {
-    if (source->doubt == least_doubt[source->field->file])
+    if (source->match_rank == best_rank[source->field->file])
       parts.push_back({source->field, index, to_si(*source)});
   }
   return parts;
@@ -44,19 +44,19 @@ void keep_shortest_leads(std::vector<Entry>& entries) {
     if (!older) entries[kept++] = entry;
   }
   entries.resize(kept);
-  for (auto& entry : entries) entry.stamp.start = kNoTime;
+  for (auto& entry : entries) entry.stamp.start = formats::kNoTime;
 }
 
 }  // namespace
 
 std::string to_string(const Stamp& stamp) {
   using australis::to_string;
-  if (stamp.valid == kNoTime) return "every time";
-  if (stamp.start == kNoTime) return to_string(stamp.valid);
+  if (stamp.valid == formats::kNoTime) return "every time";
+  if (stamp.start == formats::kNoTime) return to_string(stamp.valid);
   return fmt::format("{} in the forecast from {}", to_string(stamp.valid), to_string(stamp.start));
 }
 
-void require_readable(const Field& field) {
+void require_readable(const formats::Field& field) {
   if (field.refusal.empty()) return;
   fail("Cannot use '{}' in {}: {}{}", field.name, field.file, field.refusal,
        field.refusal.ends_with('.') ? "" : ".");
@@ -85,12 +85,26 @@ std::string Series::name() const {
                     : fmt::format("{} at {:g} hPa", variable->name, level);
 }
 
-Series SeriesBuilder::build(const std::vector<Source>& sources, const Variable& variable,
+SeriesBuilder::SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
+                             const std::vector<MatchedField>& all)
+    : lookup_(lookup), member_(member), accumulation_(accumulation) {
+  const auto looks_ahead = [](const formats::Record& record) {
+    return record.start != record.valid;
+  };
+  for (const auto& [field, variable, in_metres, match_rank] : all) {
+    const bool state = !variable->accumulates && variable->kind != VariableKind::fixed;
+    if ((state || field->from_australis) && field->records &&
+        !forecast_files_.contains(field->file) && std::ranges::any_of(*field->records, looks_ahead))
+      forecast_files_.insert(field->file);
+  }
+}
+
+Series SeriesBuilder::build(const std::vector<MatchedField>& sources, const Variable& variable,
                             double level) {
   Series series{&variable, level, parts_of(sources, variable, level)};
-  if (variable.name == "tp") series.accumulation = accumulation_;
+  if (variable.accumulates) series.accumulation = accumulation_;
   // Precipitation and static fields index their records in ways of their own.
-  const bool plain = variable.name != "tp" && variable.kind != VariableKind::fixed;
+  const bool plain = !variable.accumulates && variable.kind != VariableKind::fixed;
   std::vector<const void*> key;
   key.reserve(series.parts.size());
   for (const auto& part : series.parts) key.push_back(part.field->records.get());
@@ -109,7 +123,7 @@ std::optional<int64_t> SeriesBuilder::choose_member(const Series& series) const 
   for (const auto& part : series.parts) {
     for (const auto& record : *part.field->records) members.insert(record.member);
   }
-  members.erase(kNoMember);
+  members.erase(formats::kNoMember);
   if (members.empty()) return std::nullopt;
   if (member_ && members.contains(*member_)) return member_;
   if (series.variable->kind == VariableKind::fixed || (!member_ && members.size() == 1))
@@ -126,13 +140,13 @@ std::vector<Entry> SeriesBuilder::entries_of(Series& series) const {
   const bool fixed = series.variable->kind == VariableKind::fixed;
   std::vector<Entry> entries;
   for (int64_t part = 0; part < std::ssize(series.parts); ++part) {
-    const Field& field = *series.parts[part].field;
+    const formats::Field& field = *series.parts[part].field;
     const auto starts = summed ? accumulation_starts(field) : std::vector<Time>();
     for (size_t i = 0; i < field.records->size(); ++i) {
-      const Record& record = (*field.records)[i];
+      const formats::Record& record = (*field.records)[i];
       const Time since = summed ? starts[i] : record.valid;
-      if (record.member != kNoMember && record.member != member) continue;
-      if (since == kNoTime && !fixed && lookup_ != Lookup::as_stored) continue;
+      if (record.member != formats::kNoMember && record.member != member) continue;
+      if (since == formats::kNoTime && !fixed && lookup_ != Lookup::as_stored) continue;
       entries.push_back({{record.start, record.valid}, since, part, record.position});
     }
   }
@@ -142,11 +156,15 @@ std::vector<Entry> SeriesBuilder::entries_of(Series& series) const {
         entries, {}, [](const Entry& entry) { return std::pair(entry.stamp, entry.since); });
     return entries;
   }
-  // A forecast file among the analyses must not pass for one of them.
-  const auto is_forecast = [](const Entry& entry) {
-    return entry.stamp.start != entry.stamp.valid;
+  // A forecast among the analyses must not pass for one of them. But no analysis can measure a sum
+  // over time, so its provider takes that from a short forecast, which comes without any state.
+  constexpr Hours kShortRange{24};
+  const auto is_forecast = [&](const Entry& entry) {
+    const auto lead = entry.stamp.valid - entry.stamp.start;
+    if (!summed || lead == Hours(0)) return lead != Hours(0);
+    return lead > kShortRange || forecast_files_.contains(series.parts[entry.part].field->file);
   };
-  if (!summed && !fixed && !entries.empty()) {
+  if (!fixed && !entries.empty()) {
     series.from_forecasts = std::ranges::all_of(entries, is_forecast);
     if (!series.from_forecasts) std::erase_if(entries, is_forecast);
   }

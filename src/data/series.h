@@ -1,12 +1,13 @@
 #pragma once
 
 #include <compare>
+#include <set>
 
 #include "data/names.h"
 
 namespace australis::data {
 
-/// What a state is looked up by. Analyses have kNoTime for their start.
+/// What a state is looked up by. Analyses have formats::kNoTime for their start.
 struct Stamp {
   Time start;
   Time valid;
@@ -18,7 +19,7 @@ std::string to_string(const Stamp& stamp);
 
 /// One level of a field.
 struct Part {
-  std::shared_ptr<const Field> field;
+  std::shared_ptr<const formats::Field> field;
   int64_t level;
   Conversion conversion;
 };
@@ -56,16 +57,17 @@ struct Series {
 enum class Lookup {
   by_valid_time,
   by_start_and_valid_time,
-  as_stored,  ///< As the last, without summing precipitation or dropping what has no time.
+  as_stored,  ///< By both times, without summing accumulations or dropping what has no time.
 };
 
 class SeriesBuilder {
  public:
-  SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation)
-      : lookup_(lookup), member_(member), accumulation_(accumulation) {}
+  /// `all` are the fields of every file, which tell the files of forecasts from the others.
+  SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
+                const std::vector<MatchedField>& all);
 
   /// Without parts if no source holds the channel. Throws for a source that is refused.
-  Series build(const std::vector<Source>& sources, const Variable& variable, double level);
+  Series build(const std::vector<MatchedField>& sources, const Variable& variable, double level);
 
  private:
   std::vector<Entry> entries_of(Series& series) const;
@@ -74,10 +76,11 @@ class SeriesBuilder {
   Lookup lookup_;
   std::optional<int64_t> member_;
   Hours accumulation_;
+  std::set<std::string> forecast_files_;
   std::map<std::vector<const void*>, Series> built_;  // By their parts' records.
 };
 
 /// Throws the field's refusal, if it has one.
-void require_readable(const Field& field);
+void require_readable(const formats::Field& field);
 
 }  // namespace australis::data

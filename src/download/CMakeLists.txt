@@ -1,1 +1,1 @@
-australis_part(download USES core net weights data)
+australis_part(download USES core io weights formats data)

@@ -8,6 +8,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
+#include "australis/core/threads.h"
 #include "australis/data/dataset_file.h"
 #include "download/archive.h"
 #include "download/recipe.h"
@@ -20,15 +21,15 @@ namespace fs = std::filesystem;
 
 constexpr auto kStaticsFile = "static.nc";
 
-std::string credit(Source source) {
-  if (source == Source::weatherbench2_hres) return "ECMWF HRES T0, from WeatherBench 2";
+std::string credit(Provider source) {
+  if (source == Provider::weatherbench2_hres) return "ECMWF HRES T0, from WeatherBench 2";
   return fmt::format("ERA5 (Copernicus Climate Change Service information, CC BY 4.0), from {}",
-                     source == Source::cds ? "the Climate Data Store" : "WeatherBench 2");
+                     source == Provider::cds ? "the Climate Data Store" : "WeatherBench 2");
 }
 
 // A folder that was fetched for more cells or fields goes on with those, so that its files agree.
 Recipe folder_recipe(const fs::path& folder, Recipe recipe) {
-  const std::regex ours(R"((static|\d{4}-\d\d)\.nc)");
+  const std::regex ours(R"((static|\d{4}-\d\d(-part\d+)?)\.nc)");
   for (const fs::path file : files_in(folder, ".nc")) {
     if (std::regex_match(file.filename().string(), ours)) {
       recipe = require_covering(file, recipe);
@@ -37,16 +38,22 @@ Recipe folder_recipe(const fs::path& folder, Recipe recipe) {
   return recipe;
 }
 
+// Whether the user has put a variable into a file of ours, which writing it again would drop.
+bool has_other_variables(const fs::path& file, const Layout& layout) {
+  return formats::scan({file.string()}).size() > layout.surface.size() + layout.upper_air.size();
+}
+
 struct Month {
-  fs::path file;
+  fs::path file;  // The one to write: the month's own, unless the user has added to that.
+  std::vector<std::string> kept;  // Those that the user has added to, which stay as they are.
   fs::path pieces;
   std::vector<Time> missing;
 
   // Null while nothing has been fetched.
-  std::shared_ptr<data::Dataset> open(const Selection& selection) const {
-    auto files = files_in(pieces, ".nc");
+  std::shared_ptr<data::Dataset> open(const Subset& subset, std::vector<std::string> files) const {
+    std::ranges::copy(files_in(pieces, ".nc"), std::back_inserter(files));
     if (fs::exists(file)) files.push_back(file);
-    return files.empty() ? nullptr : data::open_dataset(reading(files, selection));
+    return files.empty() ? nullptr : data::open_dataset(reading(files, subset));
   }
 };
 
@@ -54,18 +61,18 @@ class Download {
  public:
   explicit Download(const AnalysisOptions& options)
       : folder_(options.folder),
-        recipe_(folder_recipe(folder_, {credit(options.source), options.selection})),
+        recipe_(folder_recipe(folder_, {credit(options.source), options.subset})),
         staging_(folder_ / fmt::format(".fetching-{}", recipe_.key())) {
     find_missing(options.periods);
     if (missing_ == 0 && fs::exists(folder_ / kStaticsFile)) return;
-    archive_ = options.source == Source::cds
-                   ? open_cds(recipe_.selection, options.services)
-                   : open_weatherbench(options.source, recipe_.selection, options.services);
+    archive_ = options.source == Provider::cds
+                   ? open_cds(recipe_.subset, options.services)
+                   : open_weatherbench(options.source, recipe_.subset, options.services);
     drop_unavailable();
   }
 
   std::string describe() const {
-    const auto& [grid, layout, accumulation] = recipe_.selection;
+    const auto& [grid, layout, accumulation] = recipe_.subset;
     return fmt::format(
         "{}: {} of {} times to fetch, each with {} fields on {}, into {} (at most {})",
         recipe_.source, missing_, wanted_, layout.size(), to_string(grid), folder_.string(),
@@ -86,8 +93,8 @@ class Download {
       fs::remove_all(staging_ / "static");
     }
     Progress progress("Fetching", wanted_, "times", wanted_ - missing_);
-    net::in_parallel(std::ssize(months_), archive_ ? archive_->months_at_once() : 1,
-                     [&](int64_t index) { complete(months_[index], progress); });
+    in_parallel(std::ssize(months_), archive_ ? archive_->months_at_once() : 1,
+                [&](int64_t index) { complete(months_[index], progress); });
     std::error_code still_in_use;
     fs::remove(staging_, still_in_use);
   }
@@ -102,9 +109,13 @@ class Download {
       }
     }
     for (auto& [name, times] : wanted) {
-      Month month{folder_ / (name + ".nc"), staging_ / name};
+      Month month{.file = folder_ / (name + ".nc"), .pieces = staging_ / name};
+      while (fs::exists(month.file) && has_other_variables(month.file, recipe_.subset.layout)) {
+        month.kept.push_back(month.file);
+        month.file = folder_ / fmt::format("{}-part{}.nc", name, month.kept.size() + 1);
+      }
       wanted_ += std::ssize(times);
-      if (const auto held = month.open(recipe_.selection)) {
+      if (const auto held = month.open(recipe_.subset, month.kept)) {
         for (const Time time : held->times()) times.erase(time);
       }
       month.missing.assign(times.begin(), times.end());
@@ -139,7 +150,7 @@ class Download {
     };
     if (!month.missing.empty()) archive_->fetch(month.missing, month.pieces / "scratch", keep);
     if (!files_in(month.pieces, ".nc").empty()) {
-      const auto whole = month.open(recipe_.selection);
+      const auto whole = month.open(recipe_.subset, {});
       data::write_dataset(month.file, *whole, whole->times(), recipe_.attributes());
     }
     fs::remove_all(month.pieces);

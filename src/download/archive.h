@@ -8,7 +8,7 @@
 
 namespace australis::download {
 
-/// A service that holds past analyses, opened for one selection.
+/// A service that holds past analyses, opened for one subset.
 class Archive {
  public:
   /// Keeps these times of a Dataset safely on disk. Any thread may call it.
@@ -28,8 +28,8 @@ class Archive {
                      const Keep& keep) const = 0;
 };
 
-std::shared_ptr<Archive> open_cds(const Selection& selection, const Services& services);
-std::shared_ptr<Archive> open_weatherbench(Source source, const Selection& selection,
+std::shared_ptr<Archive> open_cds(const Subset& subset, const Services& services);
+std::shared_ptr<Archive> open_weatherbench(Provider source, const Subset& subset,
                                            const Services& services);
 
 }  // namespace australis::download

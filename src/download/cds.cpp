@@ -5,6 +5,7 @@
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/core/variables.h"
 #include "download/archive.h"
 #include "download/cds_client.h"
 #include "download/states.h"
@@ -22,24 +23,10 @@ constexpr Time kFirstTime = std::chrono::sys_days(1940y / 1 / 2);
 constexpr std::chrono::days kDelay{6};  // ERA5 runs about 5 days behind.
 
 std::vector<std::string> cds_names(const std::vector<std::string>& variables) {
-  static const std::map<std::string, std::string> names{{"2t", "2m_temperature"},
-                                                        {"10u", "10m_u_component_of_wind"},
-                                                        {"10v", "10m_v_component_of_wind"},
-                                                        {"msl", "mean_sea_level_pressure"},
-                                                        {"tp", "total_precipitation"},
-                                                        {"2d", "2m_dewpoint_temperature"},
-                                                        {"z", "geopotential"},
-                                                        {"u", "u_component_of_wind"},
-                                                        {"v", "v_component_of_wind"},
-                                                        {"t", "temperature"},
-                                                        {"q", "specific_humidity"},
-                                                        {"lsm", "land_sea_mask"},
-                                                        {"z_sfc", "geopotential"},
-                                                        {"slt", "soil_type"}};
   std::vector<std::string> found;
-  for (const auto& variable : variables) {
-    if (!names.contains(variable)) fail<ConfigError>("Cannot fetch '{}' from CDS.", variable);
-    found.push_back(names.at(variable));
+  for (const auto& name : variables) {
+    found.push_back(variable(name).cds_name);
+    if (found.back().empty()) fail<ConfigError>("Cannot fetch '{}' from CDS.", name);
   }
   return found;
 }
@@ -64,17 +51,16 @@ std::vector<json> calendars(std::span<const Time> times) {
 
 class Cds final : public Archive {
  public:
-  Cds(Selection selection, const Services& services)
-      : selection_(std::move(selection)), client_(services) {}
+  Cds(Subset subset, const Services& services) : subset_(std::move(subset)), client_(services) {}
 
   bool holds(Time time) const override {
     return time >= kFirstTime && time + kDelay < std::chrono::system_clock::now();
   }
 
   int64_t state_bytes(Time /*time*/) const override {
-    const int64_t more_hours = has_precipitation(selection_) ? kInterval.count() - 1 : 0;
-    const auto& grid = selection_.grid;
-    return (selection_.layout.size() + more_hours) * grid.rows() * grid.columns() * sizeof(float);
+    const int64_t more_hours = has_precipitation(subset_) ? kInterval.count() - 1 : 0;
+    const auto& grid = subset_.grid;
+    return (subset_.layout.size() + more_hours) * grid.rows() * grid.columns() * sizeof(float);
   }
 
   // The store rejects a user's requests once more than a few are waiting.
@@ -83,30 +69,30 @@ class Cds final : public Archive {
   std::shared_ptr<data::Dataset> statics(const fs::path& scratch) const override {
     const Time any_time = std::chrono::sys_days(2020y / 1 / 1);
     request(Layout().statics, {}, {&any_time, 1}, scratch);
-    return data::open_dataset(reading_statics(files_in(scratch, ".nc"), selection_));
+    return data::open_dataset(reading_statics(files_in(scratch, ".nc"), subset_));
   }
 
   void fetch(std::span<const Time> times, const fs::path& scratch,
              const Keep& keep) const override {
-    const auto layout = without_precipitation(selection_).layout;
+    const auto layout = without_precipitation(subset_).layout;
     request(layout.surface, {}, times, scratch);
     request(layout.upper_air, layout.levels, times, scratch);
-    if (has_precipitation(selection_)) {
+    if (has_precipitation(subset_)) {
       // ERA5 gives the fall in the hour up to each time, which the reader sums.
       std::vector<Time> hours;
       for (const Time time : times) {
-        for (Hours back{0}; back < selection_.accumulation; ++back) hours.push_back(time - back);
+        for (Hours back{0}; back < subset_.accumulation; ++back) hours.push_back(time - back);
       }
-      request(only_precipitation(selection_).layout.surface, {}, hours, scratch);
+      request(only_precipitation(subset_).layout.surface, {}, hours, scratch);
     }
-    keep(*data::open_dataset(reading(files_in(scratch, ".nc"), selection_)), times);
+    keep(*data::open_dataset(reading(files_in(scratch, ".nc"), subset_)), times);
   }
 
  private:
   void request(const std::vector<std::string>& variables, const std::vector<int>& levels,
                std::span<const Time> times, const fs::path& folder) const {
     if (variables.empty()) return;
-    const auto box = selection_.grid.box();
+    const auto box = subset_.grid.box();
     const double turn = box.west >= 180 ? 360 : 0;
     for (auto inputs : calendars(times)) {
       inputs.update({{"product_type", {"reanalysis"}},
@@ -119,14 +105,14 @@ class Cds final : public Archive {
     }
   }
 
-  Selection selection_;
+  Subset subset_;
   CdsClient client_;
 };
 
 }  // namespace
 
-std::shared_ptr<Archive> open_cds(const Selection& selection, const Services& services) {
-  return std::make_shared<Cds>(selection, services);
+std::shared_ptr<Archive> open_cds(const Subset& subset, const Services& services) {
+  return std::make_shared<Cds>(subset, services);
 }
 
 }  // namespace australis::download

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/weights/hash.h"
 
 namespace australis::download {
@@ -19,7 +19,7 @@ using nlohmann::json;
 constexpr double kLongestPoll = 120;
 constexpr int kFullQueueWait = 60;
 
-bool mentions(const net::Response& response, std::string_view words) {
+bool mentions(const io::Response& response, std::string_view words) {
   return response.body.find(words) != std::string::npos;
 }
 
@@ -32,7 +32,7 @@ CdsClient::CdsClient(Services services)
       root_(services_.cds_url + "/retrieve/v1"),
       client_(services_.client) {}
 
-net::Response CdsClient::call(const std::string& path, std::optional<std::string> body) const {
+io::Response CdsClient::call(const std::string& path, std::optional<std::string> body) const {
   const auto& key = services_.cds_key;
   if (key.empty() || key.find(':') != std::string::npos) {
     fail<ConfigError>(
@@ -46,7 +46,7 @@ net::Response CdsClient::call(const std::string& path, std::optional<std::string
       {.url = root_ + path, .json = std::move(body), .secret_headers = {"PRIVATE-TOKEN: " + key}});
 }
 
-std::string CdsClient::explain(const net::Response& refusal) const {
+std::string CdsClient::explain(const io::Response& refusal) const {
   auto text = fmt::format("HTTP status {}", refusal.status);
   const auto problem = json::parse(refusal.body, nullptr, false);
   for (const auto* part : {"title", "detail", "traceback"}) {
@@ -61,7 +61,7 @@ std::string CdsClient::explain(const net::Response& refusal) const {
   return text.substr(0, 1000);
 }
 
-net::Response CdsClient::await_results(const std::string& job) const {
+io::Response CdsClient::await_results(const std::string& job) const {
   std::string shown;
   for (double wait = 1;; wait = std::min(wait * 1.5, kLongestPoll)) {
     auto answer = call("/jobs/" + job);
@@ -76,17 +76,17 @@ net::Response CdsClient::await_results(const std::string& job) const {
   }
 }
 
-net::Response CdsClient::run_job(const std::string& dataset, const json& inputs,
-                                 const fs::path& ticket) const {
+io::Response CdsClient::run_job(const std::string& dataset, const json& inputs,
+                                const fs::path& ticket) const {
   if (fs::exists(ticket)) {
     // A job can wait for hours, so one from an earlier run is worth keeping, unless it has lapsed.
-    if (auto results = await_results(read_text(ticket)); results.ok()) return results;
+    if (auto results = await_results(io::read_text(ticket)); results.ok()) return results;
   }
   for (int attempt = 1;; ++attempt) {
     auto answer = call("/processes/" + dataset + "/execution", json{{"inputs", inputs}}.dump());
     if (answer.ok()) {
       const std::string job = json::parse(answer.body).at("jobID");
-      write_text(ticket, job);
+      io::write_text(ticket, job);
       answer = await_results(job);
     }
     if (answer.ok() || !mentions(answer, "queued requests")) return answer;
@@ -96,17 +96,17 @@ net::Response CdsClient::run_job(const std::string& dataset, const json& inputs,
   }
 }
 
-void CdsClient::save(const net::Response& results, const fs::path& ticket,
+void CdsClient::save(const io::Response& results, const fs::path& ticket,
                      const fs::path& file) const {
   const auto asset = json::parse(results.body).at("asset").at("value");
-  const auto job = read_text(ticket);
+  const auto job = io::read_text(ticket);
   // Two jobs need not give the same bytes, so a transfer is only ever continued for its own.
   const auto arrival = file.parent_path() / short_hash(job);
   try {
-    client_.download(net::resolve_url(root_ + "/jobs/" + job + "/results", asset.at("href")),
+    client_.download(io::resolve_url(root_ + "/jobs/" + job + "/results", asset.at("href")),
                      arrival,
                      {.size = asset.at("file:size").get<int64_t>(), .show_progress = false});
-  } catch (const net::Refusal&) {
+  } catch (const io::Refusal&) {
     fs::remove(ticket);
     fail("The Climate Data Store no longer has the result of job {}. Run the command again.", job);
   }
@@ -119,13 +119,13 @@ void CdsClient::retrieve(const std::string& dataset, const json& inputs,
   const auto file = folder / (name + ".nc");
   const auto ticket = folder / (name + ".job");
   if (fs::exists(file)) return;
-  net::Response answer;
+  io::Response answer;
   try {
     answer = run_job(dataset, inputs, ticket);
     if (answer.ok()) return save(answer, ticket, file);
   } catch (const json::exception&) {
     fail("{} does not answer as the Climate Data Store does. Check the url in ~/.cdsapirc.",
-         net::printable_url(services_.cds_url));
+         io::printable_url(services_.cds_url));
   }
 
   const std::vector<std::string> days = inputs.at("day");

@@ -18,17 +18,17 @@ class CdsClient {
                 const std::filesystem::path& folder) const;
 
  private:
-  net::Response call(const std::string& path, std::optional<std::string> body = {}) const;
-  net::Response run_job(const std::string& dataset, const nlohmann::json& inputs,
-                        const std::filesystem::path& ticket) const;
-  net::Response await_results(const std::string& job) const;
-  void save(const net::Response& results, const std::filesystem::path& ticket,
+  io::Response call(const std::string& path, std::optional<std::string> body = {}) const;
+  io::Response run_job(const std::string& dataset, const nlohmann::json& inputs,
+                       const std::filesystem::path& ticket) const;
+  io::Response await_results(const std::string& job) const;
+  void save(const io::Response& results, const std::filesystem::path& ticket,
             const std::filesystem::path& file) const;
-  std::string explain(const net::Response& refusal) const;
+  std::string explain(const io::Response& refusal) const;
 
   Services services_;
   std::string root_;
-  net::Client client_;
+  io::Client client_;
 };
 
 }  // namespace australis::download

@@ -15,7 +15,7 @@ void copy_forecast(const data::Forecasts& forecasts, Time start, const std::vect
                                      .start = start,
                                      .times = times,
                                      .attributes = recipe.attributes(),
-                                     .accumulation = recipe.selection.accumulation});
+                                     .accumulation = recipe.subset.accumulation});
   for (const Time time : times) writer.append(forecasts.read(start, {&time, 1}));
   writer.finish();
 }

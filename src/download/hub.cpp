@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
-#include "australis/net/http.h"
+#include "australis/io/files.h"
+#include "australis/io/http.h"
 #include "australis/weights/hash.h"
 #include "download/endpoint.h"
 
@@ -18,7 +18,7 @@ HubFile published_statics() {
 }
 
 fs::path cached_path(const HubFile& file) {
-  return cache_folder() / "weights" / file.revision / file.name;
+  return io::cache_folder() / "weights" / file.revision / file.name;
 }
 
 fs::path fetch_published(const HubFile& file, fs::path path) {
@@ -27,7 +27,7 @@ fs::path fetch_published(const HubFile& file, fs::path path) {
   const auto url =
       fmt::format("{}/microsoft/aurora/resolve/{}/{}",
                   endpoint("HF_ENDPOINT", "https://huggingface.co"), file.revision, file.name);
-  net::DownloadOptions options;
+  io::DownloadOptions options;
   if (file.bytes > 0) options.size = file.bytes;
   options.verify = [&](const fs::path& fetched) {
     if (file.sha256.empty()) return;
@@ -39,7 +39,7 @@ fs::path fetch_published(const HubFile& file, fs::path path) {
   };
   spdlog::info("Fetching {} into {}", file.name, path.parent_path().string());
   try {
-    net::Client().download(url, path, options);
+    io::Client().download(url, path, options);
   } catch (const Error& error) {
     fail("{} You can also fetch the file elsewhere and copy it to {}.", error.what(),
          path.string());

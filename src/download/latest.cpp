@@ -23,7 +23,7 @@ class Run {
  public:
   Run(const LatestOptions& options, Time start)
       : options_(options),
-        recipe_{"ECMWF IFS open data (CC BY 4.0)", options.selection},
+        recipe_{"ECMWF IFS open data (CC BY 4.0)", options.subset},
         start_(start),
         times_{start - options.step, start},
         folder_(options.folder / fmt::format("{:%Y-%m-%dT%H}-{}", start, recipe_.key())),
@@ -36,31 +36,30 @@ class Run {
   // is published last is asked for first.
   OpenData::Listing list(const OpenData& server) const {
     OpenData::Listing all;
-    const auto add = [&](const fs::path& product, Time run, Hours lead, const Selection& selection,
+    const auto add = [&](const fs::path& product, Time run, Hours lead, const Subset& subset,
                          const fs::path& folder) {
       if (!all.absent.empty()) return;
-      const auto some = server.list(run, lead, selection.layout, folder);
+      const auto some = server.list(run, lead, subset.layout, folder);
       all.absent = some.absent;
       if (!exists(product)) std::ranges::copy(some.messages, std::back_inserter(all.messages));
     };
-    const auto& selection = options_.selection;
+    const auto& subset = options_.subset;
     for (int64_t step = options_.driver_steps; step > 0; --step) {
-      add(driver_, start_, step * options_.step, selection, grib("driver", start_));
+      add(driver_, start_, step * options_.step, subset, grib("driver", start_));
     }
     for (const Time time : {times_[1], times_[0]}) {
-      add(analyses_, time, 0h, without_precipitation(selection), grib("analysis", time));
-      if (!has_precipitation(selection)) continue;
-      add(analyses_, time - selection.accumulation, selection.accumulation,
-          only_precipitation(selection), grib("precipitation", time));
+      add(analyses_, time, 0h, without_precipitation(subset), grib("analysis", time));
+      if (!has_precipitation(subset)) continue;
+      add(analyses_, time - subset.accumulation, subset.accumulation, only_precipitation(subset),
+          grib("precipitation", time));
     }
     return all;
   }
 
   Latest assemble() const {
     // Written afresh each time, since the static fields are the caller's.
-    data::write_dataset(analyses_,
-                        *dataset_of(options_.selection, times_, states(), options_.statics), times_,
-                        recipe_.attributes());
+    data::write_dataset(analyses_, *dataset_of(options_.subset, times_, states(), options_.statics),
+                        times_, recipe_.attributes());
     if (options_.driver_steps > 0 && !exists(driver_)) write_driver();
     fs::remove_all(scratch_);
     return {start_, analyses_, options_.driver_steps > 0 ? driver_ : ""};
@@ -71,30 +70,29 @@ class Run {
     return scratch_ / fmt::format("{}-{:%Y%m%d%H}", purpose, time);
   }
 
-  data::DataOptions reading_grib(std::string_view purpose, Time time,
-                                 const Selection& selection) const {
-    return reading(files_in(grib(purpose, time), ".grib2"), selection);
+  data::DataOptions reading_grib(std::string_view purpose, Time time, const Subset& subset) const {
+    return reading(files_in(grib(purpose, time), ".grib2"), subset);
   }
 
   at::Tensor states() const {
     if (!exists(analyses_)) return at::cat({state(times_[0]), state(times_[1])});
-    return data::open_dataset(reading({analyses_.string()}, options_.selection))->read(times_);
+    return data::open_dataset(reading({analyses_.string()}, options_.subset))->read(times_);
   }
 
   at::Tensor state(Time time) const {
-    const auto& selection = options_.selection;
+    const auto& subset = options_.subset;
     auto analysis =
-        data::open_dataset(reading_grib("analysis", time, without_precipitation(selection)))
+        data::open_dataset(reading_grib("analysis", time, without_precipitation(subset)))
             ->read({&time, 1});
-    if (!has_precipitation(selection)) return analysis;
+    if (!has_precipitation(subset)) return analysis;
     const auto earlier =
-        data::open_forecasts(reading_grib("precipitation", time, only_precipitation(selection)));
-    return insert_precipitation(selection, analysis,
-                                earlier->read(time - selection.accumulation, {&time, 1}));
+        data::open_forecasts(reading_grib("precipitation", time, only_precipitation(subset)));
+    return insert_precipitation(subset, analysis,
+                                earlier->read(time - subset.accumulation, {&time, 1}));
   }
 
   void write_driver() const {
-    copy_forecast(*data::open_forecasts(reading_grib("driver", start_, options_.selection)), start_,
+    copy_forecast(*data::open_forecasts(reading_grib("driver", start_, options_.subset)), start_,
                   valid_times(start_, options_.step, options_.driver_steps), recipe_, driver_);
   }
 

@@ -9,8 +9,9 @@
 #include <sstream>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
 #include "australis/core/progress.h"
+#include "australis/core/threads.h"
+#include "australis/io/files.h"
 
 namespace australis::download {
 namespace {
@@ -33,8 +34,8 @@ std::string field_name(const Channel& channel) {
   return fmt::format("{}-pl{}", channel.variable == "z" ? "gh" : channel.variable, channel.level);
 }
 
-std::map<std::string, net::ByteRange> parse_index(const std::string& text, const std::string& url) {
-  std::map<std::string, net::ByteRange> ranges;
+std::map<std::string, io::ByteRange> parse_index(const std::string& text, const std::string& url) {
+  std::map<std::string, io::ByteRange> ranges;
   std::istringstream lines(text);
   try {
     for (std::string line; std::getline(lines >> std::ws, line);) {
@@ -45,7 +46,7 @@ std::map<std::string, net::ByteRange> parse_index(const std::string& text, const
       ranges[name] = {entry.at("_offset"), entry.at("_length")};
     }
   } catch (const json::exception& error) {
-    fail("{} is not an index of ECMWF's open data: {}", net::printable_url(url), error.what());
+    fail("{} is not an index of ECMWF's open data: {}", io::printable_url(url), error.what());
   }
   return ranges;
 }
@@ -80,14 +81,14 @@ void OpenData::fetch(std::vector<Message> messages) const {
   for (const auto& message : messages) bytes += message.range.size;
   spdlog::info("Fetching {} of ECMWF open data.", describe_bytes(bytes));
   Progress progress("Fetching", std::ssize(messages), "fields");
-  net::in_parallel(std::ssize(messages), client_.options().connections, [&](int64_t index) {
+  in_parallel(std::ssize(messages), client_.options().connections, [&](int64_t index) {
     const auto& [url, range, file] = messages[index];
     const auto grib = client_.get(url, range);
     if (std::ssize(grib) != range.size || !grib.starts_with("GRIB") || !grib.ends_with("7777")) {
       fail("{} has no whole GRIB message at byte {}, where its index puts one. Try again later.",
-           net::printable_url(url), range.offset);
+           io::printable_url(url), range.offset);
     }
-    write_text(file, grib);
+    io::write_text(file, grib);
     progress.advance();
   });
 }

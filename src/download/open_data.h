@@ -11,7 +11,7 @@ namespace australis::download {
 /// One GRIB message on the server, and the file that is to hold it.
 struct Message {
   std::string url;
-  net::ByteRange range;
+  io::ByteRange range;
   std::filesystem::path file;
 };
 
@@ -33,7 +33,7 @@ class OpenData {
 
  private:
   std::string root_;
-  net::Client client_;
+  io::Client client_;
 };
 
 }  // namespace australis::download

@@ -16,19 +16,19 @@ using nlohmann::json;
 constexpr auto kAttribute = "australis_download";
 constexpr int kVersion = 1;
 
-std::string to_text(const Selection& selection) {
-  const auto box = selection.grid.box();
+std::string to_text(const Subset& subset) {
+  const auto box = subset.grid.box();
   return json{{"version", kVersion},
               {"box", {box.north, box.south, box.west, box.east}},
-              {"surface", selection.layout.surface},
-              {"upper_air", selection.layout.upper_air},
-              {"levels", selection.layout.levels},
-              {"accumulation_hours", selection.accumulation.count()}}
+              {"surface", subset.layout.surface},
+              {"upper_air", subset.layout.upper_air},
+              {"levels", subset.layout.levels},
+              {"accumulation_hours", subset.accumulation.count()}}
       .dump();
 }
 
 std::optional<Recipe> read_recipe(const std::filesystem::path& file) {
-  auto attributes = data::read_attributes(file);
+  auto attributes = formats::read_attributes(file);
   try {
     const auto stored = json::parse(attributes[kAttribute]);
     if (stored.at("version") != kVersion) return {};
@@ -55,8 +55,8 @@ bool covers(const Grid& held, const Grid& wanted) {
 
 // Empty if there is none.
 std::string shortfall(const Recipe& held, const Recipe& wanted) {
-  const auto& have = held.selection;
-  const auto& want = wanted.selection;
+  const auto& have = held.subset;
+  const auto& want = wanted.subset;
   if (held.source != wanted.source)
     return fmt::format("comes from another source, {}", held.source);
   if (!covers(have.grid, want.grid)) {
@@ -75,13 +75,11 @@ std::string shortfall(const Recipe& held, const Recipe& wanted) {
 
 }  // namespace
 
-data::Attributes Recipe::attributes() const {
-  return {{"source", source}, {kAttribute, to_text(selection)}};
+formats::Attributes Recipe::attributes() const {
+  return {{"source", source}, {kAttribute, to_text(subset)}};
 }
 
-std::string Recipe::key() const {
-  return weights::sha256(source + to_text(selection)).substr(0, 16);
-}
+std::string Recipe::key() const { return weights::sha256(source + to_text(subset)).substr(0, 16); }
 
 Recipe require_covering(const std::filesystem::path& file, const Recipe& wanted) {
   const auto held = read_recipe(file);

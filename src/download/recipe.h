@@ -12,9 +12,9 @@ namespace australis::download {
 /// file serves it, and never mistakes the user's own file for ours.
 struct Recipe {
   std::string source;  ///< With the credit that its licence asks for.
-  Selection selection;
+  Subset subset;
 
-  data::Attributes attributes() const;
+  formats::Attributes attributes() const;
   /// Differs between any two recipes, and can be a folder's name.
   std::string key() const;
 };

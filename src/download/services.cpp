@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "download/endpoint.h"
 
 namespace australis::download {
@@ -22,7 +22,7 @@ std::string entry(const std::string& text, const std::string& name, const std::s
 Services Services::from_environment() {
   Services services;
   const std::filesystem::path file = setting("CDSAPI_RC", setting("HOME") + "/.cdsapirc");
-  const auto account = std::filesystem::is_regular_file(file) ? read_text(file) : "";
+  const auto account = std::filesystem::is_regular_file(file) ? io::read_text(file) : "";
   services.cds_url = endpoint("CDSAPI_URL", entry(account, "url", services.cds_url));
   services.cds_key = setting("CDSAPI_KEY", entry(account, "key", ""));
   services.weatherbench_url = endpoint("AUSTRALIS_WEATHERBENCH_URL", services.weatherbench_url);

@@ -4,19 +4,21 @@
 
 #include <algorithm>
 
+#include "australis/core/variables.h"
+
 namespace australis::download {
 
-data::DataOptions reading(std::vector<std::string> files, const Selection& selection) {
+data::DataOptions reading(std::vector<std::string> files, const Subset& subset) {
   data::DataOptions options{.files = std::move(files),
-                            .layout = selection.layout,
-                            .grid = selection.grid,
-                            .accumulation = selection.accumulation};
+                            .layout = subset.layout,
+                            .grid = subset.grid,
+                            .accumulation = subset.accumulation};
   options.layout.statics.clear();
   return options;
 }
 
-data::DataOptions reading_statics(std::vector<std::string> files, const Selection& selection) {
-  auto options = reading(std::move(files), selection);
+data::DataOptions reading_statics(std::vector<std::string> files, const Subset& subset) {
+  auto options = reading(std::move(files), subset);
   options.layout = {.surface = {}, .upper_air = {}, .levels = {}};
   return options;
 }
@@ -31,37 +33,38 @@ std::vector<std::string> files_in(const std::filesystem::path& folder, std::stri
   return files;
 }
 
-bool has_precipitation(const Selection& selection) {
-  return std::ranges::count(selection.layout.surface, kPrecipitation) > 0;
+bool has_precipitation(const Subset& subset) {
+  return std::ranges::count(subset.layout.surface, catalogue().precipitation().name) > 0;
 }
 
-Selection without_precipitation(Selection selection) {
-  std::erase(selection.layout.surface, kPrecipitation);
-  return selection;
+Subset without_precipitation(Subset subset) {
+  std::erase(subset.layout.surface, catalogue().precipitation().name);
+  return subset;
 }
 
-Selection only_precipitation(Selection selection) {
-  selection.layout = {{std::string(kPrecipitation)}, {}, {}, {}};
-  return selection;
+Subset only_precipitation(Subset subset) {
+  subset.layout = {{catalogue().precipitation().name}, {}, {}, {}};
+  return subset;
 }
 
-at::Tensor insert_precipitation(const Selection& selection, const at::Tensor& states,
+at::Tensor insert_precipitation(const Subset& subset, const at::Tensor& states,
                                 const at::Tensor& precipitation) {
-  const auto& surface = selection.layout.surface;
-  const auto channel = std::ranges::find(surface, kPrecipitation) - surface.begin();
+  const auto& surface = subset.layout.surface;
+  const auto channel =
+      std::ranges::find(surface, catalogue().precipitation().name) - surface.begin();
   return at::cat({states.slice(1, 0, channel), precipitation, states.slice(1, channel)}, 1);
 }
 
-std::shared_ptr<data::Dataset> dataset_of(const Selection& selection, std::vector<Time> times,
+std::shared_ptr<data::Dataset> dataset_of(const Subset& subset, std::vector<Time> times,
                                           const at::Tensor& states, const at::Tensor& statics) {
-  auto layout = selection.layout;
+  auto layout = subset.layout;
   if (!statics.defined()) layout.statics.clear();
-  return data::in_memory({.grid = selection.grid,
+  return data::in_memory({.grid = subset.grid,
                           .layout = layout,
                           .times = std::move(times),
                           .values = states,
                           .statics = statics,
-                          .accumulation = selection.accumulation});
+                          .accumulation = subset.accumulation});
 }
 
 }  // namespace australis::download

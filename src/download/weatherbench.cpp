@@ -5,6 +5,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
+#include "australis/core/threads.h"
 #include "australis/data/forecasts.h"
 #include "download/archive.h"
 #include "download/forecast_copy.h"
@@ -27,22 +28,22 @@ constexpr int kReadsAtOnce = 2;
 void skipping_holes(Time time, const std::function<void()>& fetch) {
   try {
     fetch();
-  } catch (const data::MissingChunk& hole) {
+  } catch (const formats::MissingChunk& hole) {
     spdlog::warn("Leaving out {}. {}", to_string(time), hole.what());
   }
 }
 
 class WeatherBench final : public Archive {
  public:
-  WeatherBench(Source source, const Selection& selection, const Services& services)
-      : selection_(selection), root_(services.weatherbench_url) {
-    const bool hres = source == Source::weatherbench2_hres;
+  WeatherBench(Provider source, const Subset& subset, const Services& services)
+      : subset_(subset), root_(services.weatherbench_url) {
+    const bool hres = source == Provider::weatherbench2_hres;
     analyses_ = data::open_dataset(reading({root_ + (hres ? kHresAnalyses : kEra5)},
-                                           hres ? without_precipitation(selection) : selection));
+                                           hres ? without_precipitation(subset) : subset));
     // HRES T0 lists precipitation, but a forecast of no length has none: it is zero throughout.
-    if (hres && has_precipitation(selection)) {
+    if (hres && has_precipitation(subset)) {
       precipitation_ =
-          data::open_forecasts(reading({root_ + kHresForecasts}, only_precipitation(selection)));
+          data::open_forecasts(reading({root_ + kHresForecasts}, only_precipitation(subset)));
     }
   }
 
@@ -61,14 +62,14 @@ class WeatherBench final : public Archive {
 
   // HRES T0 has none of its own.
   std::shared_ptr<data::Dataset> statics(const fs::path& /*scratch*/) const override {
-    return data::open_dataset(reading_statics({root_ + kEra5}, selection_));
+    return data::open_dataset(reading_statics({root_ + kEra5}, subset_));
   }
 
   void fetch(std::span<const Time> times, const fs::path& /*scratch*/,
              const Keep& keep) const override {
-    net::in_parallel(std::ssize(times), kReadsAtOnce, [&](int64_t index) {
+    in_parallel(std::ssize(times), kReadsAtOnce, [&](int64_t index) {
       const Time time = times[index];
-      skipping_holes(time, [&] { keep(*dataset_of(selection_, {time}, read(time)), {&time, 1}); });
+      skipping_holes(time, [&] { keep(*dataset_of(subset_, {time}, read(time)), {&time, 1}); });
     });
   }
 
@@ -76,17 +77,16 @@ class WeatherBench final : public Archive {
   // The last run of 00 or 12 UTC that spans the whole accumulation.
   Time run_before(Time time) const {
     using HalfDays = std::chrono::duration<int64_t, std::ratio<12 * 3600>>;
-    return std::chrono::floor<HalfDays>(time - selection_.accumulation);
+    return std::chrono::floor<HalfDays>(time - subset_.accumulation);
   }
 
   at::Tensor read(Time time) const {
     auto state = analyses_->read({&time, 1});
     if (!precipitation_) return state;
-    return insert_precipitation(selection_, state,
-                                precipitation_->read(run_before(time), {&time, 1}));
+    return insert_precipitation(subset_, state, precipitation_->read(run_before(time), {&time, 1}));
   }
 
-  Selection selection_;
+  Subset subset_;
   std::string root_;
   std::shared_ptr<data::Dataset> analyses_;
   std::shared_ptr<data::Forecasts> precipitation_;
@@ -105,21 +105,20 @@ bool is_fetched(const HresForecastOptions& options, const Recipe& recipe, Time s
   const auto file = file_for(options, start);
   if (!fs::exists(file)) return false;
   require_covering(file, recipe);
-  return has_times(*data::open_forecasts(reading({file.string()}, options.selection)), options,
-                   start);
+  return has_times(*data::open_forecasts(reading({file.string()}, options.subset)), options, start);
 }
 
 }  // namespace
 
-std::shared_ptr<Archive> open_weatherbench(Source source, const Selection& selection,
+std::shared_ptr<Archive> open_weatherbench(Provider source, const Subset& subset,
                                            const Services& services) {
-  return std::make_shared<WeatherBench>(source, selection, services);
+  return std::make_shared<WeatherBench>(source, subset, services);
 }
 
 Plan plan_hres_forecasts(const HresForecastOptions& options) {
-  const Recipe recipe{"ECMWF HRES forecasts, from WeatherBench 2", options.selection};
+  const Recipe recipe{"ECMWF HRES forecasts, from WeatherBench 2", options.subset};
   const auto store = data::open_forecasts(
-      reading({options.services.weatherbench_url + kHresForecasts}, options.selection));
+      reading({options.services.weatherbench_url + kHresForecasts}, options.subset));
   auto starts = store->starts();
   std::erase_if(starts, [&](Time start) {
     return !options.starts.contains(start) || !has_times(*store, options, start);
@@ -145,7 +144,7 @@ Plan plan_hres_forecasts(const HresForecastOptions& options) {
                                    starts[0], valid_times(starts[0], options.step, options.steps)),
           [=] {
             Progress progress("Fetching", wanted, "forecasts", wanted - count);
-            net::in_parallel(count, kReadsAtOnce, [&](int64_t index) {
+            in_parallel(count, kReadsAtOnce, [&](int64_t index) {
               skipping_holes(starts[index], [&] { fetch(starts[index]); });
               progress.advance();
             });

@@ -29,15 +29,15 @@ void BatchWriter::append(const at::Tensor& states) {
   const auto steps = std::exchange(held_, {});
   for (int64_t start = 0; start < std::ssize(*lanes_); ++start) {
     const auto path = diverted_.contains(start) ? diverted_.at(start) : (*lanes_)[start].file.path;
-    writing_.push_back(std::async(std::launch::async, [lanes = lanes_, steps, start, last, path] {
+    writing_.push_back(in_background([lanes = lanes_, steps, start, last, path] {
       run_serially_on_this_thread();
       auto& [file, writer] = (*lanes)[start];
       if (!writer) writer.emplace(file.path, file.header);
       for (const auto& step : steps) {
-        floor_humidity(step[start], file.header.layout);
+        floor_at_zero(step[start], file.header.layout);
         writer->append(step[start].unsqueeze(0));
       }
-      if (last) writer->finish_as(path);
+      if (last) writer->finish(path);
     }));
   }
 }

@@ -52,13 +52,20 @@ std::optional<Time> Boundary::run_for(Time start, Hours step, int64_t steps) con
   return std::nullopt;
 }
 
+Caveats Boundary::caveats() const {
+  Caveats inherited{.training_periods = driver_provenance.caveats.training_periods,
+                    .future_analyses = future_analyses()};
+  for (const auto& note : driver_provenance.caveats.notes)
+    inherited.notes.insert("has a driver that " + note);
+  return inherited;
+}
+
 std::string Boundary::description() const {
   if (width == 0) return "none (a bare crop)";
-  const auto hindcast =
-      fmt::format("{} (a hindcast: a real forecast cannot have them)", kFutureAnalyses);
+  const std::string hindcast = "future analyses (a hindcast: a real forecast cannot have them)";
   if (!driver) return fmt::format("a ring of {} cells from {}", width, hindcast);
   return fmt::format("a ring of {} cells from the forecasts {}{}", width, driver_name,
-                     driver_is_hindcast ? ", which used " + hindcast : "");
+                     future_analyses() ? ", which used " + hindcast : "");
 }
 
 }  // namespace australis::forecast

@@ -18,7 +18,7 @@ std::optional<std::string> find_unphysical(const at::Tensor& states, const Layou
   const auto channels = layout.channels();
   for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
     const auto& [name, level] = channels[channel];
-    const auto [low, high] = physical_bounds(name, level);
+    const auto [low, high] = variable(name).bounds_at(level);
     for (int64_t start = 0; start < values.size(0); ++start) {
       if (values[start][channel][0] >= low && values[start][channel][1] <= high) continue;
       const auto field = fields[start][channel].cpu();
@@ -49,12 +49,16 @@ void note_divergence(const at::Tensor& states, std::span<const Time> starts,
   }
 }
 
-void floor_humidity(const at::Tensor& states, const Layout& layout) {
-  const auto humidity = std::ranges::find(layout.upper_air, "q");
-  if (humidity == layout.upper_air.end()) return;
+void floor_at_zero(const at::Tensor& states, const Layout& layout) {
   const auto levels = std::ssize(layout.levels);
-  const auto first = std::ssize(layout.surface) + (humidity - layout.upper_air.begin()) * levels;
-  states.narrow(-3, first, levels).clamp_min_(0);
+  int64_t first = 0;
+  for (const auto& [names, count] :
+       {std::pair(layout.surface, int64_t{1}), {layout.upper_air, levels}}) {
+    for (const auto& name : names) {
+      if (variable(name).never_negative) states.narrow(-3, first, count).clamp_min_(0);
+      first += count;
+    }
+  }
 }
 
 }  // namespace australis::forecast

@@ -62,19 +62,14 @@ Tensor change_between(const Tensor& earlier, const Tensor& later) {
 }
 
 // The change that is allowed however calm the sample was, for events too rare to be in it: a cold
-// surge, a stratospheric warming or a cyclone. Nothing for a field that is not judged.
-std::optional<double> least_allowance(const Channel& channel, const Grid& region) {
-  static const std::map<std::string, double> allowances{{"2t", 6}, {"t", 8},    {"q", 0.006},
-                                                        {"u", 50}, {"10u", 30}, {"msl", 5e3},
-                                                        {"v", 50}, {"10v", 30}, {"z", 5e3}};
-  const auto found = allowances.find(channel.variable);
-  if (found == allowances.end()) return std::nullopt;
-  if (channel.variable == "t" && channel.level <= 200) return 20;
-  if (channel.variable != "msl" && channel.variable != "z") return found->second;
+// surge, a stratospheric warming or a cyclone.
+double least_allowance(const DriftAllowance& drift, int level, const Grid& region) {
+  const double allowance = level > 0 && level <= 200 ? drift.stratosphere : drift.usual;
+  if (!drift.less_in_large_boxes) return allowance;
   // A cyclone's low pressure fills only a small region.
   constexpr double kCycloneDegrees = 4;
   const auto box = region.box();
-  return found->second *
+  return allowance *
          std::clamp(kCycloneDegrees / std::max(box.north - box.south, box.east - box.west), 0.2,
                     1.0);
 }
@@ -156,25 +151,23 @@ std::optional<std::string> Climate::find_departure(const Tensor& states, const L
                                   2);
   const auto values = measures.accessor<float, 3>();
   // A record of under four weeks may hold only calm weather.
-  const double doubt = dataset.times().back() - dataset.times().front() < 28 * kDay ? 2 : 1;
+  const double widening = dataset.times().back() - dataset.times().front() < 28 * kDay ? 2 : 1;
 
   const bool whole_days = lead % kDay == Hours(0);
   std::optional<Changes> usual;
   std::optional<Changes> allowed;
   for (int64_t i = 0; i < std::ssize(channels); ++i) {
     const auto& channel = channels[i];
-    const auto allowance = least_allowance(channel, grid);
-    if (!allowance) continue;
-    const auto units = variable(channel.variable).units;
-    const bool in_storms =
-        channel.variable != "2t" && channel.variable != "t" && channel.variable != "q";
-    const double least_bend =
-        kBendsOfScale * published_statistics(channel.variable, channel.level).scale;
+    const auto& known = variable(channel.variable);
+    if (!known.drift || known.statistics.empty()) continue;
+    const double allowance = least_allowance(*known.drift, channel.level, grid);
+    const auto& units = known.units;
+    const double least_bend = kBendsOfScale * known.statistics_at(channel.level).scale;
     for (int64_t start = 0; start < std::ssize(starts); ++start) {
       const double change = values[start][i][0];
       const double roughness = values[start][i][1];
       const double roughness_at_start = values[start][i][2];
-      if (change <= doubt * *allowance &&
+      if (change <= widening * allowance &&
           roughness <= kTimesRoughness * roughness_at_start + least_bend)
         continue;
 
@@ -190,9 +183,11 @@ std::optional<std::string> Climate::find_departure(const Tensor& states, const L
       const double roughest = std::max(of_channel(roughness_), roughness_at_start);
       const auto forecast = fmt::format("after {} hours, the forecast from {}", lead.count(),
                                         to_string(starts[start]));
-      if (change > std::max({doubt * *allowance,
-                             (in_storms ? kTimesMeanChangeInStorms : kTimesMeanChange) * mean,
-                             kTimesLargestChange * largest})) {
+      if (change >
+          std::max(
+              {widening * allowance,
+               (known.drift->moved_by_storms ? kTimesMeanChangeInStorms : kTimesMeanChange) * mean,
+               kTimesLargestChange * largest})) {
         return fmt::format(
             "{} has drifted in {}: half the region has changed by {:.3g} {} or more, where the "
             "analyses change by {:.3g} on average, and by {:.3g} at most",

@@ -2,17 +2,18 @@
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
 #include "australis/forecast/climate.h"
+#include "australis/forecast/driver.h"
+#include "australis/forecast/fit.h"
 #include "australis/forecast/precision.h"
 #include "australis/forecast/rollout.h"
 #include "australis/model/network.h"
-#include "australis/ops/replay.h"
+#include "australis/ops/graph.h"
 
 namespace australis::forecast {
 
@@ -27,27 +28,6 @@ Tensor positions_in(const Layout& all, const Layout& some, at::Device device) {
 
 }  // namespace
 
-void require_fit(const model::Model& model, const Frames& frames) {
-  const auto* made = model.tuning();
-  if (made == nullptr) return;
-  model::layout_for(model, frames.dataset().layout());
-  const auto* what = model.adapter ? "adapter" : "checkpoint";
-  if (!model.adapter && made->wrap_longitude != model.wrap_longitude) {
-    fail<ConfigError>("The checkpoint was trained with model.wrap_longitude: {}. Set it so.",
-                      made->wrap_longitude);
-  }
-  const int64_t trained = made->boundary_width;
-  const int64_t given = frames.boundary().width;
-  if (trained > 0 && given == 0) {
-    fail<ConfigError>(
-        "The {} was trained with boundaries, and cannot run without them. Set boundary.width: "
-        "{}, and boundary.driver to `analysis` or to global forecast files.",
-        what, trained);
-  }
-  if (trained > 0 && trained != given)
-    spdlog::warn("The {} was trained with boundary.width: {}, not {}.", what, trained, given);
-}
-
 struct Forecaster::State {
   State(const model::Model& weights, std::shared_ptr<Frames> source, const ops::Compute& where)
       : model(weights),
@@ -58,7 +38,7 @@ struct Forecaster::State {
         channels(positions_in(frames->dataset().layout(), layout, compute.device)),
         shares(frames->boundary().shares(frames->dataset().grid(), compute.device)),
         network(model, frames->dataset().grid(), layout, frames->dataset().statics(), compute),
-        advance(ops::replayed(
+        advance(ops::captured(
             [this](const ops::TensorList& in) -> ops::TensorList {
               return {network.advance(in[0], in[1], in[2])};
             },
@@ -107,14 +87,32 @@ int64_t Forecaster::batch_size() const {
                              model::efficient_batch(model().preset, dataset.grid(), device()));
 }
 
-Digest Forecaster::identity() const {
+Provenance Forecaster::provenance() const {
   const auto& dataset = frames().dataset();
+  const auto& grid = dataset.grid();
   const auto& boundary = frames().boundary();
-  return digest(fmt::format(
-      "{}", std::tuple(weights_digest(model()), digests(dataset.statics()), to_string(compute()),
-                       dataset.grid().latitudes, dataset.grid().longitudes, layout().surface,
-                       layout().upper_air, layout().statics, layout().levels, boundary.width,
-                       boundary.future_analyses())));
+  const auto origin = dataset.origin();
+  const auto& driver = boundary.driver_provenance;
+  const auto driven_by = !boundary.driver        ? "analyses"
+                         : driver.inputs.empty() ? "forecasts"
+                                                 : "the forecasts " + driver.id();
+  const auto cells = digest(fmt::format("{} {}", grid.latitudes, grid.longitudes));
+  const auto& [surface, upper_air, statics, levels] = layout();
+  return {
+      .inputs = {{"the weights", to_hex(weights_digest(model()))},
+                 {"the precision", to_string(compute())},
+                 {"the grid", fmt::format("{}, {}", to_string(grid), to_hex(cells))},
+                 {"the variables",
+                  fmt::format("{} {}", fmt::join(surface, " "), fmt::join(upper_air, " "))},
+                 {"the levels", fmt::format("{}", fmt::join(levels, " "))},
+                 {"the static fields", fmt::format("{} {}", fmt::join(statics, " "),
+                                                   to_hex(digests(dataset.statics())[0]))},
+                 {"the source", origin.source.empty() ? "not stated" : origin.source},
+                 {"the member", origin.member ? std::to_string(*origin.member) : "none"},
+                 {"the boundary", boundary.width == 0
+                                      ? "none"
+                                      : fmt::format("{} cells of {}", boundary.width, driven_by)}},
+      .caveats = caveats_of(model(), frames())};
 }
 
 void Forecaster::run(std::span<const Time> starts, int64_t steps, const Receiver& receive) {
@@ -128,7 +126,7 @@ void Forecaster::run(std::span<const Time> starts, int64_t steps, const Receiver
   };
   const auto driver = [&](int64_t number) {
     return normaliser.normalise(
-        state_->taken(frames().driver_states(starts, step(), number, steps, device())));
+        state_->taken(driver_states(frames(), starts, step(), number, steps, device())));
   };
   roll_out(advance, history, steps, {state_->shares, driver},
            [&](int64_t step, const Tensor& state) { receive(step, normaliser.physical(state)); });

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "australis/core/files.h"
+#include "australis/core/provenance.h"
+#include "australis/io/files.h"
 #include "australis/model/network.h"
 
 namespace australis::forecast {
@@ -120,11 +121,11 @@ Compute first_accurate(const TrialStep& trial, const std::vector<Compute>& candi
 // The file holds the name of the chosen precision.
 fs::path verdict_file(const model::Model& model, const Layout& layout, const Compute& compute) {
   const auto key =
-      fmt::format("{}", std::tuple(AUSTRALIS_VERSION, weights_digest(model), to_string(compute),
+      fmt::format("{}", std::tuple(kNumericsRevision, weights_digest(model), to_string(compute),
                                    ops::device_kind(compute.device), layout.surface,
                                    layout.upper_air, layout.levels));
-  return cache_folder() / fmt::format("precision-{}", kVerdictFormatVersion) /
-         fmt::format("{:016x}", digest(key));
+  return io::cache_folder() / fmt::format("precision-{}", kVerdictFormatVersion) /
+         to_hex(digest(key));
 }
 
 }  // namespace
@@ -139,7 +140,7 @@ Compute accurate_compute(const model::Model& model, Frames& frames, const Comput
   std::optional<Compute> chosen;
   try {
     file = verdict_file(model, frames.dataset().layout(), compute);
-    const auto verdict = read_text(file);
+    const auto verdict = io::read_text(file);
     for (const auto& candidate : candidates) {
       if (to_string(candidate) == verdict) chosen = candidate;
     }
@@ -151,7 +152,7 @@ Compute accurate_compute(const model::Model& model, Frames& frames, const Comput
     if (!trial) return compute;
     chosen = first_accurate(*trial, candidates);
     try {
-      if (!file.empty()) write_text(file, to_string(*chosen));
+      if (!file.empty()) io::write_text(file, to_string(*chosen));
     } catch (const std::exception& error) {
       spdlog::debug("{}", error.what());
     }
@@ -177,7 +178,7 @@ Digest weights_digest(const model::Model& model) {
   std::vector<Tensor> tensors;
   for (const auto& [name, tensor] : named) {
     text += name;
-    tensors.push_back(tensor.cpu());
+    tensors.push_back(tensor);
   }
   return digest(fmt::format("{} {}", text, digests(tensors)));
 }

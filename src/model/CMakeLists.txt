@@ -1,1 +1,1 @@
-australis_part(model USES core ops weights)
+australis_part(model USES core io ops weights)

@@ -49,8 +49,8 @@ std::set<std::string> select(const std::vector<ParameterShape>& shapes,
 void check_fit(const Model& model, const Adapter& adapter, const std::filesystem::path& folder) {
   std::map<std::string, std::vector<int64_t>> shapes;
   for (const auto& [name, tensor] : model.parameters) shapes[name] = tensor.sizes().vec();
-  for (const auto& [variable, statistics] : adapter.added_variables) {
-    for (const auto& [name, shape, role] : surface_variable_shapes(model.preset, variable)) {
+  for (const auto& [variable, added] : adapter.added_variables) {
+    for (const auto& [name, shape, role] : surface_variable_shapes(model.preset, variable, added)) {
       if (!adapter.replacements.contains(name))
         fail("The adapter {} lacks {}. Copy both its files again.", folder.string(), name);
       shapes[name] = shape;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/model/adapter_record.h"
 #include "model/parameters.h"
 
@@ -28,7 +28,8 @@ json to_record(const AddedVariables& added) {
   for (const auto& [name, variable] : added) {
     record[name] = {{"location", variable.statistics.location},
                     {"scale", variable.statistics.scale},
-                    {"log_unit", variable.log_unit}};
+                    {"log_unit", variable.log_unit},
+                    {"output_only", variable.output_only}};
   }
   return record;
 }
@@ -36,20 +37,34 @@ json to_record(const AddedVariables& added) {
 AddedVariables added_from(const json& record) {
   AddedVariables added;
   for (const auto& [name, entry] : record.items())
-    added[name] = {{entry.at("location"), entry.at("scale")}, entry.at("log_unit")};
+    added[name] = {{entry.at("location"), entry.at("scale")},
+                   entry.at("log_unit"),
+                   entry.value("output_only", false)};
   return added;
 }
 
-Provenance from_record(const json& record) {
+// That release began its free text with data.source.
+std::string source_in_first_release(const std::string& training_data) {
+  if (training_data.starts_with("weatherbench2-hres: ")) return "IFS";
+  const bool era5 =
+      training_data.starts_with("cds: ") || training_data.starts_with("weatherbench2-era5: ");
+  return era5 ? "ERA5" : "";
+}
+
+TuningRecord from_record(const json& record) {
   const auto& box = record.at("region");
-  Provenance made{.preset = record.at("preset"),
-                  .base_fingerprint = record.at("base_fingerprint"),
-                  .region = {box.at("north"), box.at("south"), box.at("west"), box.at("east")},
-                  .layout = {record.at("surface"), record.at("upper_air"), record.at("statics"),
-                             record.at("levels")},
-                  .boundary_width = record.at("boundary_width"),
-                  .wrap_longitude = record.at("wrap_longitude"),
-                  .training_data = record.at("training_data")};
+  TuningRecord made{.preset = record.at("preset"),
+                    .base_fingerprint = record.at("base_fingerprint"),
+                    .region = {box.at("north"), box.at("south"), box.at("west"), box.at("east")},
+                    .layout = {record.at("surface"), record.at("upper_air"), record.at("statics"),
+                               record.at("levels")},
+                    .boundary_width = record.at("boundary_width"),
+                    .wrap_longitude = record.at("wrap_longitude"),
+                    .training_data = record.at("training_data")};
+  made.source = record.contains("source") ? record.at("source").get<std::string>()
+                                          : source_in_first_release(made.training_data);
+  if (const auto spacing = record.value("spacing", json()); !spacing.is_null())
+    made.spacing = spacing.get<std::array<double, 2>>();
   for (const auto& ends : record.at("training_periods")) {
     made.training_periods.push_back(
         parse_period(ends.at(0).get<std::string>(), ends.at(1).get<std::string>()));
@@ -95,6 +110,10 @@ void sort_tensors(const weights::Tensors& stored, Adapter& adapter, const fs::pa
           "its files again.",
           folder.string(), adapter.rank, name);
     }
+    // A starts at random, so this is how damage shows in a file from before checksums.
+    if (!layer.a.any(1).all().item<bool>())
+      fail("The adapter {} is damaged: lora_A of {} holds zeros. Copy it again.", folder.string(),
+           name);
   }
 }
 
@@ -122,12 +141,15 @@ json record_of(const Adapter& adapter) {
           {"wrap_longitude", made.wrap_longitude},
           {"training_periods", periods},
           {"training_data", made.training_data},
+          {"source", made.source},
+          {"spacing", made.spacing ? json(*made.spacing) : json()},
           {"added_variables", to_record(adapter.added_variables)}};
 }
 
 std::map<std::string, std::string> metadata_of(const Adapter& adapter) {
   // A file name in the free text need not be UTF-8.
   return {{"format", "pt"},
+          {kProvenanceKey, adapter.provenance.record.to_text()},
           {kRecordKey, record_of(adapter).dump(-1, ' ', false, json::error_handler_t::replace)}};
 }
 
@@ -139,8 +161,12 @@ std::optional<Adapter> recorded_in(const weights::TensorFile& file, const fs::pa
       fail("{} has format version {}, but this program reads up to {}. Upgrade Australis.",
            path.string(), version, kAdapterFormatVersion);
     }
-    return Adapter{.added_variables = added_from(record.value("added_variables", json::object())),
-                   .provenance = from_record(record)};
+    Adapter adapter{.added_variables = added_from(record.value("added_variables", json::object())),
+                    .provenance = from_record(record)};
+    if (file.metadata.contains(kProvenanceKey))
+      adapter.provenance.record =
+          Provenance::from_text(file.metadata.at(kProvenanceKey), path.string());
+    return adapter;
   } catch (const json::exception& error) {
     fail("{} is damaged: {}. Copy it again.", path.string(), error.what());
   }
@@ -161,9 +187,9 @@ void save_adapter(const fs::path& folder, const Adapter& adapter) {
     file.tensors[kPrefix + name] = tensor.detach().cpu();
   const auto write = [&](const fs::path& into) {
     weights::write_safetensors(into / kTensorFile, file);
-    write_text(into / kConfigFile, peft_config(adapter).dump(2) + "\n");
+    io::write_text(into / kConfigFile, peft_config(adapter).dump(2) + "\n");
   };
-  write_atomically(folder, [&](const fs::path& temporary) {
+  io::write_atomically(folder, [&](const fs::path& temporary) {
     // Whatever else the user keeps in the folder stays.
     if (fs::is_directory(folder))
       fs::copy(folder, temporary, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
@@ -188,7 +214,7 @@ Adapter load_adapter(const fs::path& folder) {
         folder.string());
   }
   try {
-    const auto config = json::parse(read_text(folder / kConfigFile));
+    const auto config = json::parse(io::read_text(folder / kConfigFile));
     adapter->rank = config.at("r");
     adapter->alpha = config.at("lora_alpha");
   } catch (const json::exception& error) {

@@ -21,6 +21,13 @@ Tensor patch_weights(Binder& binder, const std::string& embedding, const Names& 
   return at::cat(parts, 1).transpose(1, 2);
 }
 
+Layout inputs_of(const Model& model, Layout layout) {
+  std::erase_if(layout.surface,
+                [&](const auto& name) { return !reads_surface_variable(model, name); });
+  layout.validate();
+  return layout;
+}
+
 const ops::Layer& bind_surface(Binder& binder, const Layout& layout) {
   // A static field is the same at both times, so one sum of its weights serves.
   const auto weight = binder.constant([&binder, layout] {
@@ -68,19 +75,24 @@ Tensor normalised_statics(const Tensor& statics, const Names& names, at::Device 
 
 Encoder::Encoder(Binder& binder, const Grid& grid, const Layout& layout, const Tensor& statics)
     : layout_(layout),
+      inputs_(inputs_of(binder.model(), layout)),
       patches_(grid, binder.preset().patch),
       format_(binder.compute().perceiver),
       static_patches_(
           patches_.cut(normalised_statics(statics, layout.statics, binder.compute().device), 1,
                        ops::operand_type(format_))),
-      surface_embedding_(bind_surface(binder, layout)),
+      surface_embedding_(bind_surface(binder, inputs_)),
       surface_widen_(binder.layer("encoder.surf_mlp.net.0", format_)),
       surface_narrow_(binder.layer("encoder.surf_mlp.net.2", format_)),
       surface_norm_(binder.affine("encoder.surf_norm")),
       levels_(binder, "encoder.level_agg.layers.0", binder.parameter("encoder.atmos_latents"),
               bind_upper_air(binder, layout)),
       place_(bind_place(binder, grid)),
-      time_embedding_(binder.layer("encoder.absolute_time_embed", format_)) {}
+      time_embedding_(binder.layer("encoder.absolute_time_embed", format_)) {
+  if (inputs_ == layout_) return;
+  const Layout surface{inputs_.surface, {}, {}, {}};
+  surface_inputs_ = at::tensor(layout_.positions_of(surface)).to(binder.compute().device);
+}
 
 Tensor Encoder::operator()(const Tensor& previous, const Tensor& current,
                            const Tensor& time_code) const {
@@ -91,7 +103,8 @@ Tensor Encoder::operator()(const Tensor& previous, const Tensor& current,
   std::vector<Tensor> upper_inputs;
   for (const auto& state : {previous, current}) {
     const auto parts = state.split_with_sizes({surface_count, layout_.size() - surface_count}, 1);
-    surface_inputs.push_back(patches_.cut(parts[0], 1, type));
+    surface_inputs.push_back(patches_.cut(
+        surface_inputs_.defined() ? parts[0].index_select(1, surface_inputs_) : parts[0], 1, type));
     upper_inputs.push_back(patches_.cut(parts[1], std::ssize(layout_.levels), type));
   }
   surface_inputs.push_back(static_patches_.repeat({batch, 1}));

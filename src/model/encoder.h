@@ -15,6 +15,8 @@ class Encoder {
 
  private:
   Layout layout_;
+  Layout inputs_;              ///< Less any variable that is output-only.
+  at::Tensor surface_inputs_;  ///< Their channels, or undefined if that is all of them.
   Patches patches_;
   ops::Format format_;
   at::Tensor static_patches_;

@@ -12,6 +12,7 @@ namespace {
 using at::Tensor;
 
 void check_fit(const Preset& preset, const Grid& grid, const Layout& layout) {
+  grid.validate();
   layout.validate();
   const auto stages = std::ssize(preset.depths);
   if (stages < 2 || stages > 3)

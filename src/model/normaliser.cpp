@@ -19,7 +19,7 @@ Normaliser::Normaliser(const std::vector<Channel>& channels, at::Device device,
   for (const auto& [name, level] : channels) {
     const auto own = added.find(name);
     const auto [location, scale] =
-        own == added.end() ? published_statistics(name, level) : own->second.statistics;
+        own == added.end() ? variable(name).statistics_at(level) : own->second.statistics;
     if (own != added.end() && own->second.log_unit > 0) {
       const auto zero = static_cast<float>(-location / scale);
       logarithmic_.push_back({std::ssize(locations), own->second.log_unit, scale, zero});

@@ -65,10 +65,11 @@ class Inventory {
     for (const auto* code : {"pos", "scale", "lead_time", "absolute_time", "atmos_levels"}) {
       linear(fmt::format("encoder.{}_embed", code), width, width);
     }
-    auto single_level = variables_.surface;
-    single_level.insert(single_level.end(), variables_.statics.begin(), variables_.statics.end());
+    const auto& inputs = preset_.inputs;
+    auto single_level = inputs.surface;
+    single_level.insert(single_level.end(), inputs.statics.begin(), inputs.statics.end());
     patch_embedding("encoder.surf_token_embeds", single_level);
-    patch_embedding("encoder.atmos_token_embeds", variables_.upper_air);
+    patch_embedding("encoder.atmos_token_embeds", inputs.upper_air);
     perceiver("encoder.level_agg.layers.0", width, 4);
   }
 
@@ -116,14 +117,14 @@ class Inventory {
     const int64_t width = 2 * preset_.width;
     const int64_t cells = preset_.patch * preset_.patch;
     perceiver("decoder.level_decoder.layers.0", width, 2);
-    for (const auto& name : variables_.surface) linear("decoder.surf_heads." + name, width, cells);
-    for (const auto& name : variables_.upper_air)
+    for (const auto& name : preset_.outputs.surface)
+      linear("decoder.surf_heads." + name, width, cells);
+    for (const auto& name : preset_.outputs.upper_air)
       linear("decoder.atmos_heads." + name, width, cells);
     linear("decoder.atmos_levels_embed", width, width);
   }
 
   const Preset& preset_;
-  Layout variables_;
 };
 
 }  // namespace
@@ -132,15 +133,16 @@ std::vector<ParameterShape> parameter_shapes(const Preset& preset) {
   return Inventory(preset).shapes;
 }
 
-std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name) {
-  const std::string pattern = Layout().surface.front();
-  std::vector<ParameterShape> shapes;
-  for (auto parameter : parameter_shapes(preset)) {
-    const auto position = parameter.name.find("." + pattern);
-    if (position == std::string::npos) continue;
-    parameter.name.replace(position + 1, pattern.size(), name);
-    shapes.push_back(std::move(parameter));
-  }
+std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name,
+                                                    const AddedVariable& variable) {
+  auto alone = preset;
+  alone.outputs.surface = {name};
+  if (!variable.output_only) alone.inputs.surface = {name};
+  auto shapes = parameter_shapes(alone);
+  std::erase_if(shapes, [&](const auto& parameter) {
+    return parameter.name != patch_weight_name("encoder.surf_token_embeds", name) &&
+           module_of(parameter.name) != "decoder.surf_heads." + name;
+  });
   return shapes;
 }
 

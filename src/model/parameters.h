@@ -18,8 +18,9 @@ struct ParameterShape {
 
 std::vector<ParameterShape> parameter_shapes(const Preset& preset);
 
-/// The embedding and the head of one more surface variable.
-std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name);
+/// The head of one more surface variable and, unless it is output-only, its embedding.
+std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name,
+                                                    const AddedVariable& variable);
 
 /// "a.b" for "a.b.weight".
 std::string module_of(const std::string& parameter);

@@ -21,7 +21,7 @@ std::string device_name(at::Device device);
 int64_t available_memory(at::Device device);
 int64_t peak_memory(at::Device device);
 void limit_memory(at::Device device, int64_t bytes);
-TensorFunction replayed(const TensorFunction& function, at::Device device);
+TensorFunction captured(const TensorFunction& function, at::Device device);
 at::Tensor stack_on(at::Device device, const TensorList& parts);
 }  // namespace cuda
 

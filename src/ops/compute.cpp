@@ -4,9 +4,11 @@
 
 #include <regex>
 
+#include "australis/core/context.h"
 #include "australis/core/error.h"
 #include "australis/core/memory.h"
-#include "australis/ops/replay.h"
+#include "australis/core/number.h"
+#include "australis/ops/graph.h"
 #include "ops/backends.h"
 
 namespace australis::ops {
@@ -19,7 +21,7 @@ at::Device choose_device(const std::string& name) {
   if (!std::regex_match(name, match, std::regex(R"(cuda(?::(\d\d?))?)"))) {
     fail<ConfigError>("device: expected auto, cpu, cuda or cuda:N, but found '{}'.", name);
   }
-  const int index = match[1].matched ? std::stoi(match[1]) : 0;
+  const int index = match[1].matched ? *parse_number<int>(match.str(1)) : 0;
   if (index >= cuda::device_count()) {
     fail<ConfigError>(
         "device: {} was asked for, but this program sees {} GPUs. Set device: auto, or run "
@@ -85,11 +87,13 @@ int64_t peak_memory(at::Device device) {
 }
 
 void limit_memory(at::Device device, int64_t bytes) {
-  if (device.is_cuda()) cuda::limit_memory(device, bytes);
+  if (!device.is_cuda()) return;
+  cuda::limit_memory(device, bytes);
+  Context::current().at_end([device] { cuda::limit_memory(device, INT64_MAX); });
 }
 
-TensorFunction replayed(TensorFunction function, at::Device device) {
-  return device.is_cuda() ? cuda::replayed(function, device) : std::move(function);
+TensorFunction captured(TensorFunction function, at::Device device) {
+  return device.is_cuda() ? cuda::captured(function, device) : std::move(function);
 }
 
 at::Tensor stack_on(at::Device device, const TensorList& parts) {

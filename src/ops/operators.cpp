@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
+
 #include "australis/core/error.h"
 #include "ops/record.h"
 
@@ -66,6 +68,20 @@ void check_operand(std::string_view operation, const Tensor& x, const Layer& lay
   }
 }
 
+// Kernels take raw pointers, so a wrong shape would read out of bounds. A size of -1 stands for
+// any.
+void check_shape(std::string_view operation, std::string_view argument, const Tensor& x,
+                 at::IntArrayRef shape, std::optional<at::ScalarType> type = {}) {
+  const auto fits = [](int64_t wanted, int64_t size) { return wanted < 0 || wanted == size; };
+  if (x.defined() && std::ranges::equal(shape, x.sizes(), fits) && x.is_contiguous() &&
+      (type ? x.scalar_type() == *type : x.is_floating_point()))
+    return;
+  fail("{}: expected `{}` to be contiguous {} of shape {}, but found {}.", operation, argument,
+       type ? c10::toString(*type) : "floats", c10::str(shape),
+       x.defined() ? c10::str(x.scalar_type(), " ", x.sizes(), " with strides ", x.strides())
+                   : "nothing");
+}
+
 }  // namespace
 
 Tensor linear(const Tensor& x, const Layer& layer, at::ScalarType type) {
@@ -86,6 +102,11 @@ Tensor linear(const Tensor& x, const Layer& layer, at::ScalarType type) {
 
 Tensor mlp(const Tensor& x, const Layer& first, const Layer& second) {
   check_operand("mlp", x, first);
+  if (second.weight.size(1) != first.weight.size(0) || second.format != first.format) {
+    fail("mlp: expected a second layer of {} inputs in {}, but found {} in {}.",
+         first.weight.size(0), to_string(first.format), second.weight.size(1),
+         to_string(second.format));
+  }
   const auto& kernels = kernels_for(x.device());
   return record(
       {x, anchor(first), anchor(second)},
@@ -106,6 +127,14 @@ Tensor mlp(const Tensor& x, const Layer& first, const Layer& second) {
 
 Tensor window_attention(const Tensor& qkv, const Tensor& padding, const Windows& windows,
                         int64_t heads) {
+  check_shape("window_attention", "qkv", qkv, {windows.token_count, -1});
+  check_shape("window_attention", "padding", padding, {qkv.size(1)}, at::kFloat);
+  if (heads < 1 || qkv.size(1) % (3 * heads) != 0) {
+    fail(
+        "window_attention: expected rows that split into q, k and v of {} heads, but found {} "
+        "values.",
+        heads, qkv.size(1));
+  }
   const auto& kernels = kernels_for(qkv.device());
   return record(
       {qkv, padding},
@@ -123,6 +152,14 @@ Tensor window_attention(const Tensor& qkv, const Tensor& padding, const Windows&
 
 Tensor level_attention(const Tensor& keys, const Tensor& bias, int64_t queries, int64_t heads,
                        int64_t width) {
+  check_shape("level_attention", "keys", keys, {-1, -1, -1});
+  check_shape("level_attention", "bias", bias, {keys.size(0), keys.size(2)}, at::kFloat);
+  if (queries < 1 || heads < 1 || width % heads != 0 || keys.size(2) < width + queries * heads) {
+    fail(
+        "level_attention: expected rows that hold {} values and the scores of {} queries in {} "
+        "heads, but found {} values.",
+        width, queries, heads, keys.size(2));
+  }
   const auto& kernels = kernels_for(keys.device());
   return record(
       {keys, bias},
@@ -137,6 +174,15 @@ Tensor level_attention(const Tensor& keys, const Tensor& bias, int64_t queries, 
 }
 
 Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual, StreamRequest request) {
+  check_shape("norm", "x", x, {-1, -1});
+  check_shape("norm", "scale", affine.scale, {x.size(1)}, at::kFloat);
+  check_shape("norm", "shift", affine.shift, {x.size(1)}, at::kFloat);
+  if (residual.defined()) {
+    check_shape("norm", "residual", residual, {-1, x.size(1)}, at::kFloat);
+    if (residual.size(0) == 0 || x.size(0) % residual.size(0) != 0)
+      fail("norm: expected a residual whose rows divide {}, but found {}.", x.size(0),
+           residual.size(0));
+  }
   const auto& kernels = kernels_for(x.device());
   const bool shared = request.operand == at::kFloat;
   if (shared) request = {.precise = true};
@@ -160,6 +206,7 @@ Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual, Strea
 }
 
 Tensor gather_rows(const Tensor& x, const RowMap& map) {
+  check_shape("gather_rows", "x", x, {map.destinations.numel(), -1});
   const auto& kernels = kernels_for(x.device());
   return record(
       {x}, [&](bool /*keep*/) -> Forward { return {{kernels.gather_rows(x, map.sources)}, {}}; },
@@ -170,6 +217,10 @@ Tensor gather_rows(const Tensor& x, const RowMap& map) {
 
 Tensor absolute_error(const Tensor& prediction, const Tensor& target, const Tensor& field_weights,
                       const Tensor& cell_weights) {
+  check_shape("absolute_error", "prediction", prediction, {-1, -1}, at::kFloat);
+  check_shape("absolute_error", "target", target, prediction.sizes(), at::kFloat);
+  check_shape("absolute_error", "field_weights", field_weights, {prediction.size(0)}, at::kFloat);
+  check_shape("absolute_error", "cell_weights", cell_weights, {prediction.size(1)}, at::kFloat);
   return record(
       {prediction},
       [&](bool /*keep*/) -> Forward {

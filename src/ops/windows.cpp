@@ -75,7 +75,7 @@ Windows make_windows(const TokenGrid& grid, Extent size, bool shifted, bool wrap
     }
   }
   return {table(tokens, device).view({-1, slots}), table(groups, device).view({-1, slots}),
-          table(counts, device), std::ranges::max(counts)};
+          table(counts, device), std::ranges::max(counts), grid.size()};
 }
 
 RowMap make_merge_map(const TokenGrid& grid, at::Device device) {

@@ -5,57 +5,56 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "australis/core/error.h"
+#include "australis/core/number.h"
 #include "parallel/transport.h"
 
 namespace australis::parallel {
 namespace {
 
-Place own_place;
-bool joined = false;
+// MPI starts once in a process, and cannot start again.
+std::optional<Place> joined;
 
 // How many processes Open MPI's launcher, MPICH's or Slurm says that it started.
 int launched_processes() {
-  long most = 1;
+  int most = 1;
   for (const auto* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const char* count = std::getenv(name))
-      most = std::max(most, std::strtol(count, nullptr, 10));
+      most = std::max(most, parse_number<int>(count).value_or(1));
   }
-  return static_cast<int>(most);
+  return most;
 }
 
 // NCCL refuses two ranks on one GPU. Those sum through main memory.
 nccl::Sum connect_gpus(at::Device device) {
-  const bool crowded = own_place.local_size > at::detail::getCUDAHooks().deviceCount() ||
-                       device.index() != own_place.local_rank;
+  const bool crowded = place().local_size > at::detail::getCUDAHooks().deviceCount() ||
+                       device.index() != place().local_rank;
   return sum(crowded ? 1.0 : 0.0) == 0 ? nccl::connect(device) : nullptr;
 }
 
 }  // namespace
 
-void join() {
+Place join() {
   const int launched = launched_processes();
-  if (joined || launched == 1) return;
-  own_place = mpi::start();
-  joined = true;
-  if (own_place.size == 1) {
+  if (launched == 1) return {};
+  if (!joined) joined = mpi::start();
+  if (joined->size == 1) {
     fail<ConfigError>(
         "The launcher started {} processes, but MPI does not connect them, so each would do the "
         "whole job. Use Open MPI's mpirun, or srun --mpi=pmix.",
         launched);
   }
+  return *joined;
 }
 
 void leave(int status) {
-  if (std::exchange(joined, false)) mpi::stop(status);
-  own_place = {};
+  if (std::exchange(joined, std::nullopt)) mpi::stop(status);
 }
 
-const Place& place() { return own_place; }
-
 void sum(const at::Tensor& tensor) {
-  if (own_place.size == 1) return;
+  if (place().size == 1) return;
   if (tensor.is_cpu()) return mpi::sum(tensor);
   static const auto between_gpus = connect_gpus(tensor.device());
   if (between_gpus) return between_gpus(tensor);
@@ -70,10 +69,16 @@ double sum(double value) {
 }
 
 std::string broadcast(std::string text) {
-  if (own_place.size > 1) mpi::broadcast(text);
+  if (place().size > 1) mpi::broadcast(text);
   return text;
 }
 
 void barrier() { sum(0.0); }
+
+void throw_if_cancelled() {
+  const char* cause = Context::current().cancellation();
+  if (sum(cause != nullptr ? 1.0 : 0.0) > 0)
+    fail<Cancelled>("Stopped by {}.", cause != nullptr ? cause : "another rank");
+}
 
 }  // namespace australis::parallel

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/report/chart.h"
 #include "australis/report/page.h"
 
@@ -74,7 +74,7 @@ void write_learning_curves(const std::filesystem::path& path,
                   {"Labelled days to choose from", std::to_string(result.pool_days)},
                   {"Days without a label", std::to_string(result.unlabelled_days)},
                   {"Seeds", list(options.seeds)}});
-  write_text(path, page.html());
+  io::write_text(path, page.html());
 }
 
 }  // namespace australis::report

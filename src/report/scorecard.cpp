@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "report/figures.h"
 
 namespace australis::report {
@@ -125,7 +125,7 @@ void write_scorecard(const std::filesystem::path& path,
                      std::span<const score::RegionScores> regions,
                      const ScorecardOptions& options) {
   if (regions.empty()) fail("A scorecard needs the scores of at least one region.");
-  write_text(path, Scorecard(regions, options).html());
+  io::write_text(path, Scorecard(regions, options).html());
 }
 
 }  // namespace australis::report

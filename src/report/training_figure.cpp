@@ -1,29 +1,16 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numeric>
-#include <sstream>
 
-#include "australis/core/files.h"
+#include "australis/core/number.h"
+#include "australis/io/csv.h"
+#include "australis/io/fault.h"
+#include "australis/io/files.h"
 #include "australis/report/chart.h"
 #include "report/figures.h"
 
 namespace australis::report {
 namespace {
-
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
-double number(const std::vector<std::string>& cells, size_t column) {
-  double value = NAN;
-  if (column < cells.size())
-    std::from_chars(cells[column].data(), cells[column].data() + cells[column].size(), value);
-  return value;
-}
 
 // The means of consecutive points, so that a long run makes no larger a page.
 Series thinned(const Series& series) {
@@ -44,19 +31,21 @@ Series thinned(const Series& series) {
 Series read_losses(std::string name, const std::filesystem::path& file) {
   Series series{std::move(name)};
   if (!std::filesystem::is_regular_file(file)) return series;
-  const auto lines = split(read_text(file), '\n');
-  if (lines.empty()) return series;
-  const auto header = split(lines.front(), ',');
-  const auto column = [&](const char* heading) {
-    return std::ranges::find(header, heading) - header.begin();
+  std::vector<std::string> header;
+  const auto add = [&](const io::CsvRow& row) {
+    if (header.empty()) header.assign(row.cells.begin(), row.cells.end());
+    const auto number = [&](const char* heading) {
+      const size_t column = std::ranges::find(header, heading) - header.begin();
+      return column < row.cells.size() ? parse_number<double>(row.cells[column]) : std::nullopt;
+    };
+    if (!number("step") || !number("loss")) return;
+    series.x.push_back(*number("step"));
+    series.y.push_back(*number("loss"));
   };
-  for (const auto& line : std::span(lines).subspan(1)) {
-    const auto cells = split(line, ',');
-    const double step = number(cells, column("step"));
-    const double loss = number(cells, column("loss"));
-    if (!std::isfinite(step + loss)) continue;
-    series.x.push_back(step);
-    series.y.push_back(loss);
+  try {
+    io::split_csv(io::read_text(file), ',', add);
+  } catch (const io::Fault&) {
+    return {};  // It is some other table of that name.
   }
   return thinned(series);
 }

@@ -1,2 +1,1 @@
-australis_part(score USES forecast)
-target_compile_definitions(australis_score PRIVATE AUSTRALIS_VERSION="${PROJECT_VERSION}")
+australis_part(score USES core io ops parallel model data forecast)

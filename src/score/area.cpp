@@ -80,20 +80,25 @@ void Area::open_ledgers() {
   channels.reserve(layout_.channels.size());
   for (const auto& channel : layout_.channels) channels.push_back(to_string(channel));
   const auto cells = on_grid();
-  const auto settings = fmt::format(
-      "{}",
-      std::tuple(AUSTRALIS_VERSION, dataset.grid().latitudes, dataset.grid().longitudes, cells.row,
-                 cells.column, cells.rows, cells.columns, channels, dataset.layout().statics,
-                 digests(dataset.statics()), options_.steps, options_.step.count(),
-                 layout_.rain_thresholds, layout_.maps, layout_.map_lead.count(),
-                 climatology_ != nullptr ? climatology_->identity() : 0));
+  const auto& grid = dataset.grid();
+  const auto text = [](const auto&... values) { return fmt::format("{}", std::tie(values...)); };
+  Provenance provenance{
+      .inputs = {
+          {"the grid", text(grid.latitudes, grid.longitudes)},
+          {"the cells", text(cells.row, cells.column, cells.rows, cells.columns)},
+          {"the fields", text(channels, dataset.layout().statics, digests(dataset.statics()))},
+          {"the leads", text(options_.steps, options_.step.count())},
+          {"the sums", text(layout_.rain_thresholds, layout_.maps, layout_.map_lead.count())},
+          {"the climatology",
+           climatology_ != nullptr ? to_hex(climatology_->identity()) : "none"}}};
   for (const auto& source : plan_.sources) {
     const auto& facts = source->facts();
     // Names are the user's text, and need not suit a file system.
     const auto file =
         fmt::format("{:016x}.sums", digest(fmt::format("{}", std::pair(scores_.name, facts.name))));
     std::optional<Digest> identity;
-    if (!facts.identity.empty()) identity = digest(settings + facts.identity);
+    provenance.inputs["the model"] = facts.identity;
+    if (!facts.identity.empty()) identity = digest(provenance.id());
     ledgers_.push_back({source, Store(options_.folder / file, identity), {}});
     if (parallel::is_first()) ledgers_.back().store.absorb_parts();
   }

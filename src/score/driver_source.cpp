@@ -1,4 +1,5 @@
 #include "australis/core/error.h"
+#include "australis/forecast/driver.h"
 #include "australis/score/source.h"
 
 namespace australis::score {
@@ -11,24 +12,25 @@ class DriverSource : public Source {
             {.name = "driver",
              .description = "The forecasts that drive the ring: " + frames->boundary().driver_name,
              .identity = "driver",
-             .step = step,
-             .future_analyses = frames->boundary().future_analyses()}),
-        frames_(std::move(frames)) {}
+             .step = step}),
+        frames_(std::move(frames)) {
+    facts_.set_caveats(frames_->boundary().driver_provenance.caveats);
+  }
 
   bool has(Time start, std::span<const Hours> leads) const override {
     return frames_->boundary().run_for(start, facts_.step, leads.back() / facts_.step).has_value();
   }
 
   std::string other_inputs(Time start, Hours horizon) const override {
-    return frames_->driver_digests(start, facts_.step, horizon / facts_.step);
+    return forecast::driver_digests(*frames_, start, facts_.step, horizon / facts_.step);
   }
 
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
                                     const Receiver& receive) override {
     for (const auto lead : leads) {
-      receive(lead, frames_->region().of(frames_->driver_states(
-                        batch.starts, facts_.step, lead / facts_.step, leads.back() / facts_.step,
-                        batch.analyses.device())));
+      receive(lead, frames_->region().of(forecast::driver_states(
+                        *frames_, batch.starts, facts_.step, lead / facts_.step,
+                        leads.back() / facts_.step, batch.analyses.device())));
     }
     return {};
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <regex>
 
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
@@ -22,22 +21,6 @@ Hours step_of(const data::Forecasts& forecasts) {
   return Hours(std::lcm<int64_t>(std::max<int64_t>(hours, 1), 6));
 }
 
-// Our own files say what flatters them, in the words of forecast::write_forecasts.
-void read_caveats(const data::Attributes& attributes, SourceFacts& facts) {
-  if (const auto boundary = attributes.find("boundary"); boundary != attributes.end()) {
-    facts.future_analyses |= boundary->second.find("future analyses") != std::string::npos;
-  }
-  const auto trained = attributes.find("trained_on");
-  if (trained == attributes.end()) return;
-  static const std::regex form(R"((\d{4}-\d\d-\d\dT[\d:]{2,8}) to (\d{4}-\d\d-\d\dT[\d:]{2,8}))");
-  const auto& text = trained->second;
-  for (std::sregex_iterator match(text.begin(), text.end(), form), end; match != end; ++match) {
-    const auto period = parse_period(match->str(1), match->str(2));
-    if (std::ranges::count(facts.training_periods, period) == 0)
-      facts.training_periods.push_back(period);
-  }
-}
-
 // Reading the files is all the cost of scoring them, so it has no identity and is never reused.
 class FileSource : public Source {
  public:
@@ -51,7 +34,7 @@ class FileSource : public Source {
                 .may_have_gaps = true}),
         forecasts_(std::move(forecasts)),
         check_(options.check) {
-    for (const auto& attributes : options.attributes) read_caveats(attributes, facts_);
+    facts_.set_caveats(data::common_provenance(options.attributes).caveats);
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {

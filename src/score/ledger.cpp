@@ -41,13 +41,10 @@ at::Tensor fluctuations(const SumsLayout& layout, const at::Tensor& means,
          (2 * kNudge);
 }
 
-int64_t training_starts(const SourceFacts& source, const RegionScores& region) {
-  auto periods = source.training_periods;
-  if (source.climatology) periods.push_back(*region.climatology_period);
+int64_t starts_touching(const std::vector<Period>& periods, const RegionScores& region) {
+  const Caveats caveats{periods};
   return std::ranges::count_if(region.starts, [&](Time start) {
-    return std::ranges::any_of(periods, [&](const Period& period) {
-      return period.overlaps({start, start + region.leads.back()});
-    });
+    return caveats.overlaps_training({start, start + region.leads.back()});
   });
 }
 
@@ -57,10 +54,17 @@ ModelScores add_up(Ledger& ledger, const SumsLayout& layout, const RegionScores&
   constexpr int64_t kAtOnce = 64;
   const auto& source = ledger.source->facts();
   const auto& starts = region.starts;
+  auto periods = source.training_periods;
+  if (source.climatology) periods.push_back(*region.climatology_period);
   ModelScores scores{.name = source.name,
                      .description = source.description,
-                     .training_starts = training_starts(source, region),
-                     .future_analyses = source.future_analyses};
+                     .training_starts = starts_touching(periods, region),
+                     .future_analyses = source.future_analyses,
+                     .notes = source.notes};
+  if (const auto& period = region.climatology_period;
+      period && !source.climatology && starts_touching({*period}, region) > 0)
+    scores.notes.insert(
+        "has its acc and activity from a climatology that includes the scored dates");
 
   const auto total = std::ssize(starts);
   const auto terms = cosine_terms(total, std::chrono::floor<Hours>(starts.back() - starts.front()));

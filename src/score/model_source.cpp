@@ -5,6 +5,7 @@
 #include "australis/core/digest.h"
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
+#include "australis/forecast/driver.h"
 #include "australis/forecast/forecaster.h"
 #include "australis/score/source.h"
 #include "score/sums.h"
@@ -31,24 +32,24 @@ class ModelSource : public Source {
   ModelSource(std::string name, const model::Model& model,
               const std::shared_ptr<forecast::Frames>& frames, const ops::Compute& compute,
               const ModelOptions& options)
-      : Source({.name = std::move(name),
-                .description = describe(model, options),
-                .future_analyses = frames->boundary().future_analyses()}),
+      : Source({.name = std::move(name), .description = describe(model, options)}),
         forecaster_(model, frames, compute, options.near),
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
     const auto summed = frames->dataset().accumulation();
     if (rain_channel(forecaster_.layout()) && summed != forecaster_.step()) {
       fail<ConfigError>(
-          "'{}' gives tp over {} h, but the analyses are read with sums over {} h. Score it with "
+          "'{}' gives rain over {} h, but the analyses are read with sums over {} h. Score it with "
           "its own model.preset.",
           facts_.name, forecaster_.step().count(), summed.count());
     }
-    facts_.identity = fmt::format("{} {}", forecaster_.identity(), options.check);
+    auto provenance = forecaster_.provenance();
+    provenance.inputs["the check"] = options.check ? "on" : "off";
+    facts_.identity = provenance.id();
+    facts_.set_caveats(provenance.caveats);
     facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
     facts_.batch_size = forecaster_.batch_size();
-    if (const auto* made = model.tuning()) facts_.training_periods = made->training_periods;
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {
@@ -56,7 +57,8 @@ class ModelSource : public Source {
   }
 
   std::string other_inputs(Time start, Hours horizon) const override {
-    return forecaster_.frames().driver_digests(start, facts_.step, horizon / facts_.step);
+    return forecast::driver_digests(forecaster_.frames(), start, facts_.step,
+                                    horizon / facts_.step);
   }
 
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
@@ -67,7 +69,7 @@ class ModelSource : public Source {
       if (check_) forecaster_.note_divergence(state, batch.starts, step, steps, divergence);
       const Hours lead = step * facts_.step;
       if (!std::ranges::binary_search(leads, lead)) return;
-      forecast::floor_humidity(state, forecaster_.layout());
+      forecast::floor_at_zero(state, forecaster_.layout());
       receive(lead, forecaster_.frames().region().of(state));
     });
     return divergence;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/forecast/starts.h"
 
 namespace australis::score {
 namespace {
@@ -17,7 +18,7 @@ constexpr int64_t kLongestMapSide = 96;
 std::vector<Channel> default_maps(const std::vector<Channel>& channels) {
   auto maps = headline_channels(channels);
   const bool height = std::ranges::count(maps, "z", &Channel::variable) > 0;
-  const std::set<std::string> wanted{"2t", "tp", height ? "z" : "msl"};
+  const std::set<std::string> wanted{"2t", catalogue().precipitation().name, height ? "z" : "msl"};
   std::erase_if(maps, [&](const Channel& map) { return !wanted.contains(map.variable); });
   return maps;
 }
@@ -39,6 +40,15 @@ void check_sources(const Sources& sources, std::span<const Hours> leads) {
   }
 }
 
+bool are_complete(forecast::Frames& frames, std::span<const Time> times) {
+  const auto is_held = [&](Time time) {
+    return std::ranges::binary_search(frames.dataset().times(), time);
+  };
+  return std::ranges::all_of(times, is_held) &&
+         std::ranges::all_of(frames.summaries(times),
+                             [](const auto& one) { return one.flaw.empty(); });
+}
+
 void include(Plan& plan, const std::shared_ptr<Source>& source) {
   const auto history = source->facts().history;
   plan.spacing = Hours(std::gcd(plan.spacing.count(), history.count()));
@@ -53,8 +63,7 @@ void include_if_possible(Plan& plan, const std::shared_ptr<Source>& source,
   include(wider, source);
   const auto lacking = std::erase_if(wider.starts, [&](Time start) {
     return !source->has(start, leads_of(facts, plan.leads)) ||
-           !std::ranges::all_of(wider.times({&start, 1}, wider.history),
-                                [&](Time time) { return frames.is_complete(time); });
+           !are_complete(frames, wider.times({&start, 1}, wider.history));
   });
   const bool affordable = 10 * lacking <= plan.starts.size();
   if (lacking > 0) {
@@ -115,9 +124,10 @@ Plan plan_starts(forecast::Frames& frames, const Sources& sources, const ScoreOp
             .history = Hours(0),
             .horizon = leads.back()};
   for (const auto& source : sources) include(plan, source);
-  plan.starts = frames.usable_starts(options.period, {.step = plan.spacing,
-                                                      .steps_after = plan.horizon / plan.spacing,
-                                                      .steps_before = plan.history / plan.spacing});
+  plan.starts = forecast::usable_starts(frames, options.period,
+                                        {.step = plan.spacing,
+                                         .steps_after = plan.horizon / plan.spacing,
+                                         .steps_before = plan.history / plan.spacing});
 
   for (const auto& source : sources) {
     const auto& name = source->facts().name;

@@ -111,8 +111,8 @@ class Scorer {
     Fetched fetched{{{starts.begin(), starts.end()}, plan_.times(starts, plan_.history)}};
     const auto& times = fetched.batch.times;
     const auto states = frames_.sequences(times, plan_.spacing, 0, 1, at::kCPU)[0];
-    const auto all = digests(states.unbind());
-    for (size_t i = 0; i < times.size(); ++i) fetched.digests[times[i]] = all[i];
+    const auto all = frames_.summaries(times);
+    for (size_t i = 0; i < times.size(); ++i) fetched.digests[times[i]] = all[i].digest;
     fetched.batch.analyses = frames_.region().of(states).contiguous();
     return fetched;
   }
@@ -159,7 +159,7 @@ class Scorer {
 
     const auto fetch_next = [&] {
       if (waiting.empty()) return std::future<Fetched>();
-      return std::async(std::launch::async, &Scorer::fetch, this, take(waiting, at_once));
+      return in_background([this, starts = take(waiting, at_once)] { return fetch(starts); });
     };
 
     Progress progress("Scoring " + name_, std::ssize(waiting) * std::ssize(sources), "forecasts");

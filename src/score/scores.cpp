@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "australis/core/variables.h"
+#include "australis/forecast/boundary.h"
 #include "score/intervals.h"
 
 namespace australis::score {
@@ -29,8 +31,9 @@ std::vector<std::string> ModelScores::caveats() const {
                               name, training_starts, training_starts == 1 ? "" : "s"));
   }
   if (future_analyses) {
-    all.push_back(name + " took its boundaries from future analyses, which no real forecast has");
+    all.push_back(fmt::format("{} {}", name, forecast::kFutureAnalysesNote));
   }
+  for (const auto& note : notes) all.push_back(fmt::format("{} {}", name, note));
   if (diverged_starts > 0) {
     all.push_back(fmt::format("{} diverged in {} start{}", name, diverged_starts,
                               diverged_starts == 1 ? "" : "s"));
@@ -61,7 +64,7 @@ std::vector<Comparison> comparisons(std::span<const RegionScores> regions) {
 }
 
 std::vector<Channel> headline_channels(std::span<const Channel> channels) {
-  const Channel usual[]{{"2t"},     {"10u"},    {"msl"},    {"tp"},
+  const Channel usual[]{{"2t"},     {"10u"},    {"msl"},    {catalogue().precipitation().name},
                         {"z", 500}, {"t", 850}, {"u", 850}, {"q", 700}};
   std::vector<Channel> chosen;
   for (const auto& wanted : usual) {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 
 namespace australis::score {
 namespace {
@@ -37,7 +37,7 @@ Store::Store(fs::path path, std::optional<Digest> identity)
     : path_(std::move(path)), identity_(identity) {
   const auto first_line =
       fmt::format("australis sums {} {:016x}\n", kSumsFormatVersion, identity.value_or(0));
-  if (!identity || !begins_with(path_, first_line)) write_text(path_, first_line);
+  if (!identity || !begins_with(path_, first_line)) io::write_text(path_, first_line);
   file_.open(path_, std::ios::in | std::ios::out | std::ios::binary);
   if (!file_) fail("Cannot open {}: {}.", path_.string(), std::strerror(errno));
 

@@ -12,7 +12,7 @@
 
 namespace australis::score {
 
-inline constexpr int kSumsFormatVersion = 1;
+inline constexpr int kSumsFormatVersion = 2;
 
 /// What one source made of one start.
 struct Record {

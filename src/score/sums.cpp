@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "australis/core/error.h"
+#include "australis/core/variables.h"
 
 namespace australis::score {
 namespace {
@@ -32,7 +33,7 @@ at::Tensor complete(const at::Tensor& state, const Layout& layout,
 }  // namespace
 
 std::optional<int64_t> rain_channel(const Layout& layout) {
-  const auto found = std::ranges::find(layout.surface, "tp");
+  const auto found = std::ranges::find(layout.surface, catalogue().precipitation().name);
   if (found == layout.surface.end()) return std::nullopt;
   return found - layout.surface.begin();
 }

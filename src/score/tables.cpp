@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "australis/core/files.h"
 #include "australis/core/table.h"
+#include "australis/io/files.h"
 #include "australis/score/scores.h"
 
 namespace australis::score {
@@ -102,8 +102,8 @@ std::string differences_table(std::span<const RegionScores> regions, const Notes
 
 void write_tables(const std::filesystem::path& folder, std::span<const RegionScores> regions) {
   const Notes notes(regions);
-  write_text(folder / "scores.csv", scores_table(regions, notes));
-  write_text(folder / "differences.csv", differences_table(regions, notes));
+  io::write_text(folder / "scores.csv", scores_table(regions, notes));
+  io::write_text(folder / "differences.csv", differences_table(regions, notes));
 }
 
 }  // namespace australis::score

@@ -25,7 +25,7 @@ void check_part(const Tensor& part, std::string_view name, int64_t axes, int64_t
 }
 
 // For a Gaussian forecast, entropy, confidence and margin are all monotonic in the spread.
-Tensor uncertainty(Rule rule, const Pool& pool) {
+Tensor uncertainty(Rule rule, const Candidates& pool) {
   if (pool.spread.defined()) {
     check_part(pool.spread, "spreads", 1, pool.labels.size(0));
     return pool.spread;
@@ -41,14 +41,14 @@ Tensor uncertainty(Rule rule, const Pool& pool) {
 }
 
 // A regression has no classes to be unsure of, which leaves QUIRE its term for coverage.
-Tensor signed_classes(const Pool& pool, const Tensor& samples) {
+Tensor signed_classes(const Candidates& pool, const Tensor& samples) {
   if (!pool.probabilities.defined()) return at::zeros({samples.size(0), 1});
   const auto labels = pool.labels.index_select(0, samples).unsqueeze(1);
   return 2 * (labels == at::arange(pool.probabilities.size(1))).to(at::kFloat) - 1;
 }
 
 // Moves to the back each place whose sample lies too near a labelled one, or a better one.
-Tensor spaced_out(const Tensor& ranking, const Pool& pool, const Tensor& unlabelled) {
+Tensor spaced_out(const Tensor& ranking, const Candidates& pool, const Tensor& unlabelled) {
   const auto labels = pool.labels.accessor<int64_t, 1>();
   std::vector<bool> crowded(labels.size(0));
   const auto claim = [&](int64_t sample) {
@@ -70,7 +70,7 @@ Tensor spaced_out(const Tensor& ranking, const Pool& pool, const Tensor& unlabel
 }
 
 // Places in `unlabelled`.
-std::vector<int64_t> pick(Rule rule, const Pool& pool, const Tensor& unlabelled,
+std::vector<int64_t> pick(Rule rule, const Candidates& pool, const Tensor& unlabelled,
                           const Tensor& labelled, int64_t count) {
   check_part(pool.embeddings, "embeddings", 2, pool.labels.size(0));
   const auto all = standardised(pool.embeddings);
@@ -90,7 +90,8 @@ std::vector<int64_t> pick(Rule rule, const Pool& pool, const Tensor& unlabelled,
 
 }  // namespace
 
-std::vector<int64_t> choose(Rule rule, const Pool& pool, int64_t count, at::Generator generator) {
+std::vector<int64_t> choose(Rule rule, const Candidates& pool, int64_t count,
+                            at::Generator generator) {
   // One shuffle breaks ties, draws the subsamples, and is the random rule.
   const auto order = at::randperm(pool.labels.size(0), std::move(generator), at::kLong);
   const auto open = pool.labels.index_select(0, order) == kUnlabelled;

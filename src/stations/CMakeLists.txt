@@ -1,12 +1,11 @@
-# Without the libraries that read records, a stub says what is missing.
-set(libraries arrow-csv libzip libutf8proc)
-pkg_check_modules(CSV QUIET IMPORTED_TARGET ${libraries})
-option(AUSTRALIS_STATIONS "Read station records, which takes Arrow, libzip and utf8proc" ${CSV_FOUND})
+# Without the library that compares names, a stub says what is missing.
+pkg_check_modules(UNICODE QUIET IMPORTED_TARGET libutf8proc)
+option(AUSTRALIS_STATIONS "Read station records, which takes utf8proc" ${UNICODE_FOUND})
 
 if(AUSTRALIS_STATIONS)
-  pkg_check_modules(CSV REQUIRED IMPORTED_TARGET ${libraries})
-  australis_part(stations USES core ops weights net select LINKS PkgConfig::CSV EXCLUDE "/absent")
+  pkg_check_modules(UNICODE REQUIRED IMPORTED_TARGET libutf8proc)
+  australis_part(stations USES core io ops weights select LINKS PkgConfig::UNICODE EXCLUDE "/absent")
 else()
-  australis_part(stations USES core ops weights net select EXCLUDE "_test\\.cpp$")
+  australis_part(stations USES core io ops weights select EXCLUDE "_test\\.cpp$")
   set_property(TARGET australis_stations PROPERTY SOURCES absent.cpp metrics.cpp)
 endif()

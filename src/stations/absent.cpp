@@ -8,7 +8,7 @@ bool reads_csv() { return false; }
 
 StationResult run_stations(const StationOptions& options) {
   fail(
-      "Cannot read {}: this build has no CSV reader. Install Arrow, libzip and utf8proc, and "
+      "Cannot read {}: this build has no CSV reader. Install utf8proc, and "
       "configure with -DAUSTRALIS_STATIONS=ON.",
       options.table.file.string());
 }

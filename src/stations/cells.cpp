@@ -1,6 +1,5 @@
 #include "stations/cells.h"
 
-#include <charconv>
 #include <cmath>
 #include <ctime>
 #include <map>
@@ -8,6 +7,7 @@
 #include <unordered_map>
 
 #include "australis/core/error.h"
+#include "australis/core/number.h"
 #include "australis/core/time.h"
 #include "stations/names.h"
 
@@ -27,11 +27,8 @@ std::optional<float> parse_number(std::string text, bool decimal_comma) {
     if (text.find('.') != std::string::npos) return {};
     std::ranges::replace(text, ',', '.');
   }
-  const char* end = text.data() + text.size();
-  double value = 0;
-  const auto result = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
-  const auto rounded = static_cast<float>(value);
-  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(rounded)) return {};
+  const auto rounded = static_cast<float>(australis::parse_number<double>(text).value_or(NAN));
+  if (!std::isfinite(rounded)) return {};
   return rounded;
 }
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "stations/csv.h"
+#include "stations/table_file.h"
 
 namespace australis::stations {
 

@@ -4,21 +4,15 @@
 #include <fmt/ranges.h>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
 #include "australis/core/random.h"
 #include "australis/core/table.h"
+#include "australis/io/files.h"
 #include "australis/select/select.h"
 
 namespace australis::stations {
 namespace {
 
 using at::Tensor;
-
-constexpr auto kScores = "stations.csv";
-constexpr auto kQueries = "queries.csv";
-constexpr auto kModel = "station-model.safetensors";
-constexpr auto kPredictions = "predictions.csv";
-constexpr auto kNext = "label-next.csv";
 
 std::span<const int64_t> each(const Tensor& rows) {
   return {rows.const_data_ptr<int64_t>(), static_cast<size_t>(rows.size(0))};
@@ -80,7 +74,7 @@ Tensor days_to_label(const StationOptions& options, const Task& task, const Clas
 void check_outputs(const StationOptions& options) {
   if (options.output_dir.empty()) return;
   for (const auto& input : {options.table.file, options.source.table.file, options.source.model}) {
-    for (const auto* name : {kScores, kQueries, kModel, kPredictions, kNext}) {
+    for (const auto* name : kOutputFiles) {
       std::error_code absent;
       if (!std::filesystem::equivalent(input, options.output_dir / name, absent)) continue;
       fail<ConfigError>("This run would write over its input {}. Choose another output_dir.",
@@ -93,11 +87,12 @@ void write_outputs(const StationOptions& options, const Task& task,
                    const std::vector<Score>& scores, const std::vector<Query>& queries,
                    const Classifier& model) {
   const auto& folder = options.output_dir;
-  write_text(folder / kScores, scores_csv(scores));
-  write_text(folder / kQueries, queries_csv(task.records, queries));
-  save_classifier(folder / kModel, model);
-  write_text(folder / kPredictions, predictions_csv(task, model, task.unlabelled));
-  write_text(folder / kNext, predictions_csv(task, model, days_to_label(options, task, model)));
+  io::write_text(folder / kScoresFile, scores_csv(scores));
+  io::write_text(folder / kQueriesFile, queries_csv(task.records, queries));
+  save_classifier(folder / kModelFile, model);
+  io::write_text(folder / kPredictionsFile, predictions_csv(task, model, task.unlabelled));
+  io::write_text(folder / kLabelNextFile,
+                 predictions_csv(task, model, days_to_label(options, task, model)));
 }
 
 }  // namespace australis::stations

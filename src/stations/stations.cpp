@@ -11,7 +11,8 @@
 #include "australis/core/error.h"
 #include "australis/core/progress.h"
 #include "australis/core/random.h"
-#include "australis/net/http.h"
+#include "australis/core/threads.h"
+#include "australis/io/http.h"
 #include "australis/select/select.h"
 #include "stations/fit.h"
 #include "stations/metrics.h"
@@ -53,7 +54,7 @@ void check(const StationOptions& options) {
 void run_jobs(const std::string& title, int64_t count, int threads,
               const std::function<void(int64_t)>& job) {
   Progress progress(title, count, "runs");
-  net::in_parallel(count, threads, [&](int64_t i) {
+  in_parallel(count, threads, [&](int64_t i) {
     at::init_num_threads();
     job(i);
     progress.advance();
@@ -187,6 +188,7 @@ StationResult run_stations(const StationOptions& options) {
     queries.insert(queries.end(), trial.queries.begin(), trial.queries.end());
   }
   if (!options.output_dir.empty()) {
+    if (options.before_writing) options.before_writing();
     write_outputs(options, task, result.scores, queries, trials[rules * seeds].model);
   }
   return result;

@@ -60,7 +60,7 @@ std::vector<bool> find_targets(const Records& records, const StationOptions& opt
   return targets;
 }
 
-std::string source_name(const std::string& name, const Source& source) {
+std::string source_name(const std::string& name, const TransferSource& source) {
   const auto place = std::ranges::find(source.columns, folded(name),
                                        [](const auto& pair) { return folded(pair.first); });
   return place == source.columns.end() ? name : place->second;

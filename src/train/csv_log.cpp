@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 
 namespace australis::train {
 
@@ -12,7 +12,7 @@ CsvLog::CsvLog(const std::filesystem::path& folder, std::string_view name, std::
     : text_(std::move(text)) {
   if (folder.empty()) return;
   path_ = folder / name;
-  write_text(path_, text_);
+  io::write_text(path_, text_);
   file_.open(path_, std::ios::app);
 }
 
@@ -24,7 +24,7 @@ void CsvLog::add(std::string_view row) {
 }
 
 void CsvLog::finish() {
-  if (!path_.empty()) write_text(path_, text_);
+  if (!path_.empty()) io::write_text(path_, text_);
 }
 
 }  // namespace australis::train

@@ -7,10 +7,9 @@
 #include <numbers>
 
 #include "australis/core/threads.h"
-#include "australis/ops/replay.h"
+#include "australis/ops/graph.h"
 #include "australis/parallel/ranks.h"
 #include "train/run_state.h"
-#include "train/stop_signal.h"
 
 namespace australis::train {
 namespace {
@@ -39,7 +38,7 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
                frames_->dataset().layout(), frames_->dataset().statics(), compute),
       objective_(network_, frames_->dataset(), options, device_, frames_->boundary()) {
   if (options.replay_buffer > 0) replay_.emplace(options.replay_buffer, frames_->dataset(), step_);
-  training_pass_ = ops::replayed(
+  training_pass_ = ops::captured(
       [this](const TensorList& in) -> TensorList {
         const at::AutoGradMode record(true);
         at::Tensor last;
@@ -58,7 +57,7 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     return {norm};
   };
   // A sum over ranks may pass through the host, which a graph cannot.
-  if (parallel::place().size == 1) finish_ = ops::replayed(finish_, device_);
+  if (parallel::place().size == 1) finish_ = ops::captured(finish_, device_);
 
   if (compute.needs_loss_scale()) {
     // This brings the gradient of each output value to about 0.1, whatever the grid and the batch.
@@ -113,7 +112,7 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
   auto total = at::zeros({}, at::device(device_));
   while (!starts.empty()) {
     // Ranks may have different numbers of passes, so they can agree only between updates.
-    if (parallel::place().size == 1) StopSignal::throw_if_received();
+    if (parallel::place().size == 1) parallel::throw_if_cancelled();
     const auto taken = pass_starts(starts, shape.samples);
     const int64_t real = std::min(std::ssize(starts), shape.samples);
     starts = starts.subspan(real);
@@ -124,7 +123,7 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
     fetching_steps_ = shape.steps;
     fetching_ = {};
     if (!fetching_starts_.empty()) {
-      fetching_ = std::async(std::launch::async, [this, next = fetching_starts_, shape] {
+      fetching_ = in_background([this, next = fetching_starts_, shape] {
         if (device_.is_cpu()) run_serially_on_this_thread();
         return fetch(next, shape.steps);
       });
@@ -173,7 +172,7 @@ at::Tensor Learner::accumulate_replayed(std::span<const ReplayBuffer::Draw> all_
 
 Update Learner::update(std::span<const Time> starts, std::span<const Time> upcoming,
                        LearningRates rates, int64_t number) {
-  StopSignal::throw_if_received();
+  parallel::throw_if_cancelled();
   const auto draws =
       replay_ ? replay_->draw(starts, training_steps_) : std::vector<ReplayBuffer::Draw>();
   // An overflow in fp16 changes nothing, so the update is simply made again at a smaller scale.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "australis/core/error.h"
+#include "australis/core/number.h"
 #include "australis/core/random.h"
 #include "australis/model/normaliser.h"
 
@@ -12,11 +13,6 @@ namespace australis::train {
 namespace {
 
 constexpr Hours kDay{24};
-
-// Those of Aurora's pretraining.
-const VariableWeights kAuroraWeights{{"2t", 3.0},  {"10u", 0.77}, {"10v", 0.66},
-                                     {"msl", 1.5}, {"z", 2.8},    {"q", 0.78},
-                                     {"t", 1.7},   {"u", 0.87},   {"v", 0.6}};
 
 // (channels): the mean size of a day's change in normalised values. Undefined for too few starts.
 at::Tensor daily_change(const model::Model& model, forecast::Frames& frames,
@@ -53,13 +49,13 @@ at::Tensor channel_weights(const Layout& layout, const VariableWeights& weights)
     }
   }
   auto all = weights;
-  all.insert(kAuroraWeights.begin(), kAuroraWeights.end());
   constexpr double kSurfaceShare = 0.25;
   const auto variables = static_cast<double>(layout.surface.size() + layout.upper_air.size());
   std::vector<float> result;
   for (const auto& [name, level] : channels) {
     const double share = level == 0 ? kSurfaceShare : 1 / static_cast<double>(layout.levels.size());
-    result.push_back(all.try_emplace(name, 1).first->second * share / variables);
+    result.push_back(all.try_emplace(name, variable(name).loss_weight).first->second * share /
+                     variables);
   }
   return at::tensor(result);
 }
@@ -83,8 +79,7 @@ VariableWeights balanced_weights(const model::Model& model, forecast::Frames& fr
   // The loss keeps the size that it has with Aurora's weights, which train.clip_norm is set for.
   const double share = (channel_weights(layout, {}) * change).sum().item<double>() /
                        static_cast<double>(weights.size());
-  for (auto& [name, weight] : weights)
-    weight = std::stod(fmt::format("{:.1e}", share / losses.at(name)));  // Two digits suffice.
+  for (auto& [name, weight] : weights) weight = to_two_digits(share / losses.at(name));
   return weights;
 }
 

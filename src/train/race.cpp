@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "australis/core/number.h"
 #include "train/planning.h"
 
 namespace australis::train {
@@ -87,7 +88,7 @@ double winning_rate(const Race& race, int64_t steps) {
   rate *=
       std::sqrt(std::min(1.0, static_cast<double>(race.trial_steps) / static_cast<double>(steps)));
   // Two digits are all that the race can tell, and they hide the rounding of ranks and threads.
-  return std::stod(fmt::format("{:.1e}", rate));
+  return to_two_digits(rate);
 }
 
 }  // namespace australis::train

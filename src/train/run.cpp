@@ -5,17 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "australis/core/files.h"
 #include "australis/core/memory.h"
+#include "australis/io/files.h"
 #include "australis/parallel/ranks.h"
 #include "train/planning.h"
 #include "train/selector.h"
-#include "train/stop_signal.h"
 
 namespace australis::train {
 namespace {
 
-constexpr const char* kValidationFile = "validation.csv";
 constexpr const char* kBest = "best/";
 
 // Shares of TrainOptions::hours.
@@ -31,9 +29,9 @@ Run::Run(model::Model& model, Learner& learner, Samples& samples, const TrainOpt
       samples_(samples),
       options_(options),
       state_(state),
-      metrics_(options.output_dir, "metrics.csv", state.metrics),
+      metrics_(options.output_dir, kMetricsFile, state.metrics),
       validations_(samples.held_out().empty() ? "" : options.output_dir, kValidationFile,
-                   "step,epoch,loss\n"),
+                   kValidationHeader),
       seconds_before_(state.seconds) {
   for (const auto& validation : state.validations) log(validation);
   if (options.selection) samples.choose(state.selected);
@@ -54,8 +52,6 @@ Run::Run(model::Model& model, Learner& learner, Samples& samples, const TrainOpt
 }
 
 void Run::to_end() {
-  std::optional<StopSignal> signal;
-  if (options_.stop_on_signal) signal.emplace();
   if (state_.step == 0) save();
   if (!options_.output_dir.empty()) {  // An earlier run's tables would pass for this one's.
     if (samples_.held_out().empty()) std::filesystem::remove(options_.output_dir / kValidationFile);
@@ -63,14 +59,15 @@ void Run::to_end() {
   }
   try {
     if (!state_.recipe) settle_recipe();
-    if (options_.on_recipe) options_.on_recipe(*state_.recipe);
+    announce_recipe();
     train();
-  } catch (const Stopped& stopped) {
+  } catch (const Cancelled& stopped) {
     save();
     parallel::barrier();  // The first rank to fail ends them all.
-    fail("Stopped by {} {}. The state is saved: add --resume to go on.", stopped.what(),
-         state_.recipe ? fmt::format("after step {} of {}", state_.step, schedule().steps)
-                       : "during the race");
+    fail<Cancelled>("{} The state is saved, {}: add --resume to go on.", stopped.what(),
+                    state_.recipe
+                        ? fmt::format("after step {} of {}", state_.step, schedule().steps)
+                        : "during the race");
   }
   finish();
 }
@@ -91,6 +88,10 @@ int64_t Run::affordable_steps(bool with_race) const {
     const auto recipe = make_recipe(model_, samples_, options_, steps);
     return pace_->seconds_left(recipe, 0) + (with_race ? pace_->race_seconds(recipe) : 0);
   });
+}
+
+void Run::announce_recipe() {
+  if (options_.on_recipe) repeating_keys_ = options_.on_recipe(*state_.recipe);
 }
 
 void Run::settle_recipe() {
@@ -155,7 +156,7 @@ bool Run::keep_to_time() {
   if (steps == schedule().steps) return false;
   spdlog::info("To keep to train.hours, the run now ends at step {}.", steps);
   state_.recipe->schedule = schedule().replanned(state_.step, steps);
-  if (options_.on_recipe) options_.on_recipe(*state_.recipe);
+  announce_recipe();
   return true;
 }
 
@@ -260,6 +261,8 @@ bool Run::has_stalled() const {
 }
 
 void Run::save_adapter() const {
+  for (const auto& [key, value] : repeating_keys_)
+    model_.adapter->provenance.record.inputs[key] = value;
   if (!options_.output_dir.empty())
     model::save_adapter(options_.output_dir / "adapter", *model_.adapter);
 }
@@ -295,7 +298,7 @@ void Run::finish() {
   save_adapter();
   const auto errors = validation_errors(state_, model_.preset.step, learner_.frames(), samples_);
   if (errors && !options_.output_dir.empty())
-    write_text(options_.output_dir / kValidationErrorsFile, errors->csv());
+    io::write_text(options_.output_dir / kValidationErrorsFile, errors->csv());
   metrics_.finish();
   validations_.finish();
   state_.finished = true;

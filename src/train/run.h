@@ -24,6 +24,7 @@ class Run {
   double seconds() const;
   double allowed_seconds() const { return 3600 * *options_.hours; }
 
+  void announce_recipe();
   void settle_recipe();
   /// The steps that the rest of the time allows, with or without a race before them.
   int64_t affordable_steps(bool with_race) const;
@@ -54,6 +55,7 @@ class Run {
   CsvLog metrics_;
   CsvLog validations_;
   std::optional<Pace> pace_;  ///< Where there is a cap on the time.
+  std::map<std::string, std::string> repeating_keys_;
   double seconds_before_;
   double next_time_check_ = 0;
   double save_interval_ = kShortestInterval;

@@ -21,8 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RaceTrial, learning_rate, loss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, trial_steps, trials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recomputation, steps, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryPlan, micro_batch, recomputation, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Choices, on_cpu, backbone, perceiver, threads, plan,
-                                                ranks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExecutionSettings, on_cpu, backbone, perceiver,
+                                                threads, plan, ranks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, step, finished, settings, seconds, last_loss,
                                    validations, choices)
 
@@ -56,6 +56,8 @@ RunState read_state(const fs::path& path) {
          kRunStateFormatVersion);
   }
   auto state = record.get<RunState>();
+  if (file.metadata.contains(kProvenanceKey))
+    state.numerics = Provenance::from_text(file.metadata[kProvenanceKey], path.string()).numerics;
   state.first_format = record.value("first_format", 1);
   state.race = record.value("race", Race());
   if (record.contains("recipe")) state.recipe = record.at("recipe").get<Recipe>();
@@ -86,7 +88,8 @@ void save_state(const fs::path& output_dir, const RunState& state) {
   if (state.recipe) record["recipe"] = *state.recipe;
   for (const Time start : state.selected) record["selected"].push_back(australis::to_string(start));
   if (!state.selected.empty()) record["selection_seconds"] = state.selection_seconds;
-  weights::TensorFile file{.metadata = {{kRecord, dump(record)}}};
+  weights::TensorFile file{.metadata = {{kRecord, dump(record)},
+                                        {kProvenanceKey, Provenance{state.settings}.to_text()}}};
   for (const auto& [name, tensor] : state.tensors) {
     file.tensors[name] = tensor.cpu();
     if (name.starts_with("values/") && !file.tensors[name].isfinite().all().item<bool>()) {
@@ -119,12 +122,7 @@ std::optional<SavedRun> find_saved_run(const fs::path& output_dir) {
 
 // A key that only one side has came with another release, or is the library's own.
 void SavedRun::require_same(const std::map<std::string, std::string>& now) const {
-  std::vector<std::string> changes;
-  for (const auto& [key, value] : now) {
-    const auto saved = settings.find(key);
-    if (saved != settings.end() && dump(saved->second) != dump(value))
-      changes.push_back(fmt::format("{} was {}, but is now {}", key, saved->second, value));
-  }
+  const auto changes = Provenance{now}.changes_from({settings});
   if (changes.empty()) return;
   fail<ConfigError>(
       "Cannot resume, since the configuration has changed: {}. Change it back, or start a new run "

@@ -11,7 +11,7 @@ struct Validation {
 };
 
 /// What was chosen for the machine, and decides the last bits of each sum.
-struct Choices {
+struct ExecutionSettings {
   bool on_cpu = true;
   std::string backbone;
   std::string perceiver;
@@ -23,13 +23,14 @@ struct Choices {
 /// All that a run needs to go on. Random draws, the data's order and the schedules follow from the
 /// recipe, the seed and the step, so they have no state of their own.
 struct RunState : SavedRun {
+  int numerics = kNumericsRevision;  ///< Of the program that saved it.
   double seconds = 0;
   double last_loss = 0;
   std::vector<Validation> validations;  ///< The first is from before training.
   /// RMSE (3, leads, channels) of the best weights, the starting ones and persistence.
   at::Tensor errors;
   Race race;
-  Choices choices;
+  ExecutionSettings choices;
   std::vector<Time> selected;  ///< Under train.selection, the starts chosen so far.
   double selection_seconds = 0;
   std::string metrics;       ///< The text of metrics.csv, which a power cut may have left shorter.

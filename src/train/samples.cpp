@@ -6,6 +6,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/random.h"
+#include "australis/forecast/starts.h"
 #include "australis/select/select.h"
 
 namespace australis::train {
@@ -122,9 +123,9 @@ Samples::Samples(forecast::Frames& frames, Hours step, const TrainOptions& optio
   check_replans(options);
   const forecast::SampleSpan span{
       .step = step, .steps_after = options.rollout_steps, .within_period = true};
-  training_ = frames.usable_starts(options.period, span);
+  training_ = forecast::usable_starts(frames, options.period, span);
   if (options.validation) {
-    held_out_ = frames.usable_starts(*options.validation, span);
+    held_out_ = forecast::usable_starts(frames, *options.validation, span);
     // With a replay buffer an epoch takes one step a start, which whole roll-outs would dwarf.
     if (options.replay_buffer > 0) held_out_ = thinned(held_out_, options.rollout_steps / 2 | 1);
   } else if (options.hold_out) {

@@ -5,12 +5,11 @@
 
 #include <algorithm>
 
-#include "australis/core/files.h"
 #include "australis/core/progress.h"
 #include "australis/core/random.h"
+#include "australis/io/files.h"
 #include "australis/parallel/ranks.h"
 #include "australis/select/select.h"
-#include "train/stop_signal.h"
 
 namespace australis::train {
 namespace {
@@ -39,7 +38,7 @@ Tensor spread(const model::Network& network, const Tensor& history, const Tensor
 }
 
 // Each rank fills in its share of the rows. Without a `pattern`, the spreads stay zero.
-void assess(select::Pool& pool, const Learner& learner, const model::Preset& preset,
+void assess(select::Candidates& pool, const Learner& learner, const model::Preset& preset,
             at::Device device, std::span<const Time> starts, const Tensor& pattern) {
   const at::NoGradGuard no_grad;
   const auto& network = learner.network();
@@ -50,7 +49,7 @@ void assess(select::Pool& pool, const Learner& learner, const model::Preset& pre
   auto own = parallel::share_of(starts);
   Progress progress("Choosing", std::ssize(own), "starts");
   while (!own.empty()) {
-    if (parallel::place().size == 1) StopSignal::throw_if_received();  // Ranks stop at an update.
+    if (parallel::place().size == 1) parallel::throw_if_cancelled();  // Ranks stop at an update.
     const auto some = own.first(std::min(std::ssize(own), learner.plan().micro_batch));
     own = own.subspan(some.size());
     const auto rows = [&](const Tensor& all) {
@@ -79,7 +78,7 @@ std::vector<Time> choose_starts(const Learner& learner, const model::Preset& pre
   const auto& starts = samples.training();
   const auto& chosen = samples.chosen();
   const auto generator = keyed_generator(options.seed, "selection", chosen.size());
-  select::Pool pool{at::full({std::ssize(starts)}, select::kUnlabelled, at::kLong)};
+  select::Candidates pool{at::full({std::ssize(starts)}, select::kUnlabelled, at::kLong)};
   for (const Time start : chosen)
     pool.labels[std::ranges::find(starts, start) - starts.begin()] = 0;
   // Neighbouring starts share their weather, and so their spread: unspaced, a rule would spend the
@@ -118,11 +117,11 @@ void write_selection(const Samples& samples, const TrainOptions& options) {
     std::filesystem::remove(path);
     return;
   }
-  std::string text = "start,round\n";
+  std::string text = kSelectionHeader;
   for (int64_t i = 0; i < std::ssize(samples.chosen()); ++i) {
     text += fmt::format("{},{}\n", australis::to_string(samples.chosen()[i]), samples.round_of(i));
   }
-  write_text(path, text);
+  io::write_text(path, text);
 }
 
 }  // namespace australis::train

@@ -3,9 +3,11 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <set>
 
 #include "australis/core/error.h"
 #include "australis/core/random.h"
+#include "australis/forecast/starts.h"
 #include "australis/weights/hash.h"
 
 namespace australis::train {
@@ -25,8 +27,8 @@ std::vector<Time> sample_of(const std::vector<Time>& starts) {
 }
 
 model::AddedVariable measure(const std::string& name, at::Tensor values, const Period& period) {
-  // A millimetre: rain is then about linear below it, and logarithmic above.
-  const double log_unit = name == "tp" ? 1e-3 : 0;
+  const auto& known = variable(name);
+  const double log_unit = known.log_unit;
   values = values.to(at::kDouble);
   if (log_unit > 0) values = (values.clamp_min(0) / log_unit).log1p();
   // In float32, so that the order of the sums, which threads change, leaves no trace.
@@ -37,7 +39,7 @@ model::AddedVariable measure(const std::string& name, at::Tensor values, const P
         "longer period, or leave it out of data.variables.",
         name, to_string(period));
   }
-  return {statistics, log_unit};
+  return {statistics, log_unit, known.output_only};
 }
 
 at::Tensor as_tensor(const std::vector<Time>& times) {
@@ -59,6 +61,10 @@ std::string survey(model::Model& model, forecast::Frames& frames, const Samples&
   auto& made = model.adapter->provenance;
   made.region = dataset.grid().crop(frames.region()).box();
   made.layout = layout;
+  made.spacing = dataset.grid().spacing();
+  made.source = dataset.origin().source;
+  if (dataset.origin().from_forecasts)
+    made.record.caveats.notes.insert("was trained on forecasts in place of analyses");
   made.boundary_width = frames.boundary().width;
   made.training_data = options.data_description;
   made.training_periods.push_back(options.period);
@@ -86,6 +92,20 @@ std::string survey(model::Model& model, forecast::Frames& frames, const Samples&
   for (const auto& [name, fields] : new_fields)
     model::add_surface_variable(model, name, measure(name, at::cat(fields), options.period));
   return weights::sha256(fingerprints);
+}
+
+std::string digest_of_analyses(forecast::Frames& frames, const Samples& samples, Hours step,
+                               int64_t rollout_steps) {
+  const forecast::SampleSpan span{.step = step, .steps_after = rollout_steps};
+  std::set<Time> times;
+  for (const auto* starts : {&samples.training(), &samples.held_out()}) {
+    for (const Time start : *starts)
+      std::ranges::copy(span.times(start), std::inserter(times, times.end()));
+  }
+  std::string text;
+  for (const auto& summary : frames.summaries(std::vector(times.begin(), times.end())))
+    text += to_hex(summary.digest);
+  return to_hex(digest(text));
 }
 
 }  // namespace australis::train

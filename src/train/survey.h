@@ -10,4 +10,8 @@ namespace australis::train {
 std::string survey(model::Model& model, forecast::Frames& frames, const Samples& samples,
                    const TrainOptions& options);
 
+/// Stands for every state that the run trains on or is judged on.
+std::string digest_of_analyses(forecast::Frames& frames, const Samples& samples, Hours step,
+                               int64_t rollout_steps);
+
 }  // namespace australis::train

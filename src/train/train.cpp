@@ -4,7 +4,7 @@
 
 #include "australis/forecast/precision.h"
 #include "australis/parallel/ranks.h"
-#include "train/choices.h"
+#include "train/execution.h"
 #include "train/loss_weights.h"
 #include "train/planning.h"
 #include "train/run.h"
@@ -13,8 +13,7 @@
 namespace australis::train {
 namespace {
 
-constexpr const char* kMetricsHeader =
-    "step,epoch,loss,learning_rate,gradient_norm,samples,seconds,memory_gib,rollout_steps\n";
+constexpr const char* kAnalyses = "the digest of the training and validation data";
 
 TrainResult result_of(const RunState& state, const model::Model& model,
                       const forecast::Frames& frames, const Samples& samples,
@@ -70,6 +69,11 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
       fmt::format("data with the fingerprint {:.16}", survey(model, *frames, samples, options));
   settings["model.checkpoint"] = fmt::format("weights with the fingerprint {:.16}",
                                              model.adapter->provenance.base_fingerprint);
+  const auto analyses =
+      digest_of_analyses(*frames, samples, model.preset.step, options.rollout_steps);
+  settings[kAnalyses] = analyses;
+  model.adapter->provenance.record.inputs = {{kAnalyses, analyses}};
+  model.adapter->provenance.record.numerics = kNumericsRevision;
 
   const auto first_step = saved ? std::optional(saved->step) : std::nullopt;
   if (saved) {
@@ -82,6 +86,10 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
       model::attach_adapter(model, options.output_dir / "adapter");
       return result_of(*saved, model, *frames, samples, first_step);
     }
+    if (saved->numerics != kNumericsRevision)
+      spdlog::warn(
+          "The saved run computed otherwise than this release, so it will not match an unbroken "
+          "one.");
   } else if (options.resume) {
     spdlog::info("Nothing was saved, so starting afresh from step 0.");
   }
@@ -96,7 +104,7 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
                to_string(learner.plan()));
   auto state = std::exchange(saved, std::nullopt).value_or(RunState{.metrics = kMetricsHeader});
   state.settings.merge(settings);
-  state.choices = choices_of(chosen, learner.plan());
+  state.choices = execution_settings(chosen, learner.plan());
   if (options.before_writing) options.before_writing();
   if (!parallel::is_first()) options.output_dir.clear();
   parallel::barrier();  // Every rank has read the state before the first writes it.

@@ -1,2 +1,2 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-australis_part(weights USES core LINKS OpenSSL::Crypto)
+australis_part(weights USES core io LINKS OpenSSL::Crypto)

@@ -15,6 +15,10 @@ TensorFile parse_safetensors(const Bytes& bytes);
 TensorFile parse_torch_archive(const Bytes& bytes);
 Tensors parse_static_pickle(const Bytes& bytes);
 
+Metadata with_checksum(const Tensors& tensors, Metadata metadata);
+/// The file without its checksum. Throws Error if that is wrong.
+TensorFile verified(TensorFile file);
+
 /// What each format calls a type of number.
 struct TypeNames {
   at::ScalarType type;

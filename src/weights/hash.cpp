@@ -1,13 +1,12 @@
 #include "australis/weights/hash.h"
 
-#include <ATen/Parallel.h>
 #include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include <array>
-#include <atomic>
 #include <vector>
 
+#include "australis/core/threads.h"
 #include "weights/formats.h"
 
 namespace australis::weights {
@@ -25,15 +24,11 @@ std::string sha256_of_file(const std::filesystem::path& path) {
 std::string fingerprint(const Tensors& tensors) {
   const std::vector<std::pair<std::string, at::Tensor>> entries(tensors.begin(), tensors.end());
   std::vector<std::string> lines(entries.size());
-  // Sizes differ a thousandfold, so each thread takes the next tensor when it is free.
-  std::atomic<size_t> next = 0;
-  at::parallel_for(0, at::get_num_threads(), 1, [&](int64_t, int64_t) {
-    for (size_t index = next++; index < entries.size(); index = next++) {
-      const auto& [name, tensor] = entries[index];
-      lines[index] = fmt::format("{} {} {} {}\n", name, names_of(tensor.scalar_type()).safetensors,
-                                 fmt::join(tensor.sizes(), ","),
-                                 sha256(bytes_of(tensor.detach().cpu().contiguous())));
-    }
+  on_all_cores(std::ssize(entries), [&](int64_t index) {
+    const auto& [name, tensor] = entries[index];
+    lines[index] = fmt::format("{} {} {} {}\n", name, names_of(tensor.scalar_type()).safetensors,
+                               fmt::join(tensor.sizes(), ","),
+                               sha256(bytes_of(tensor.detach().cpu().contiguous())));
   });
   return sha256(fmt::format("{}", fmt::join(lines, "")));
 }

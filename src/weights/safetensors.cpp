@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "weights/formats.h"
 
 namespace australis::weights {
@@ -72,7 +72,7 @@ void write_safetensors(const std::filesystem::path& path, const TensorFile& file
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const auto& entry) { return entry.second.element_size(); });
   auto header = json::object();
-  if (!file.metadata.empty()) header[kMetadata] = file.metadata;
+  if (!file.metadata.empty()) header[kMetadata] = with_checksum(file.tensors, file.metadata);
   uint64_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
     header[name] = {{"dtype", names_of(tensor.scalar_type()).safetensors},
@@ -83,7 +83,7 @@ void write_safetensors(const std::filesystem::path& path, const TensorFile& file
   auto text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
 
-  write_atomically(path, [&](const std::filesystem::path& temporary) {
+  io::write_atomically(path, [&](const std::filesystem::path& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
     const uint64_t size = text.size();
     stream.write(reinterpret_cast<const char*>(&size), sizeof size) << text;

@@ -9,8 +9,8 @@ namespace {
 
 TensorFile parse_tensors(const Bytes& bytes) {
   const auto text = bytes.view;
-  if (text.starts_with("PK\3\4")) return parse_torch_archive(bytes);
-  if (text.size() > 8 && text[8] == '{') return parse_safetensors(bytes);
+  if (text.starts_with("PK\3\4")) return verified(parse_torch_archive(bytes));
+  if (text.size() > 8 && text[8] == '{') return verified(parse_safetensors(bytes));
   if (text.starts_with("version https://git-lfs")) {
     fail("expected weights, but found a Git LFS pointer. Run `git lfs pull`.");
   }

@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "weights/formats.h"
 #include "weights/pickle.h"
 
@@ -72,9 +72,9 @@ class PickleWriter {
 }  // namespace
 
 void write_torch_archive(const std::filesystem::path& path, const Tensors& tensors,
-                         const std::map<std::string, std::string>& metadata) {
+                         const Metadata& metadata) {
   const auto pickle = PickleWriter().dictionary(tensors);
-  write_atomically(path, [&](const std::filesystem::path& temporary) {
+  io::write_atomically(path, [&](const std::filesystem::path& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
     // A failure is reported once, below: the archive's destructor would abort on one.
     caffe2::serialize::PyTorchStreamWriter archive([&](const void* data, size_t size) {
@@ -87,7 +87,7 @@ void write_torch_archive(const std::filesystem::path& path, const Tensors& tenso
       const auto values = tensor.cpu().contiguous();
       archive.writeRecord(fmt::format("data/{}", key++), values.const_data_ptr(), values.nbytes());
     }
-    for (const auto& [name, text] : metadata)
+    for (const auto& [name, text] : with_checksum(tensors, metadata))
       archive.writeRecord(std::string(kMetadataFolder) + name, text.data(), text.size());
     archive.writeEndOfFile();
     stream.close();

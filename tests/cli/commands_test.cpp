@@ -1,11 +1,10 @@
 #include <ATen/ATen.h>
 
-#include "australis/core/files.h"
 #include "australis/data/dataset_file.h"
 #include "australis/data/forecasts.h"
-#include "australis/data/simulated.h"
+#include "australis/io/files.h"
+#include "australis/simulate/atmosphere.h"
 #include "cli/command.h"
-#include "cli/output_folder.h"
 #include "support/support.h"
 
 namespace australis::cli {
@@ -35,11 +34,11 @@ forecast: {period: [2021-01-04T00, 2021-01-04T06], steps: 2, check: false}
 class Commands : public ::testing::Test {
  protected:
   Commands() {
-    const auto weather = data::simulate({.grid = Grid::regular({0, -3.75, 28, 31.75}, 0.25),
-                                         .layout = {.levels = {500, 850}},
-                                         .period = parse_period("2021-01-01", "2021-01-04")});
+    const auto weather = simulate::atmosphere({.grid = Grid::regular({0, -3.75, 28, 31.75}, 0.25),
+                                               .layout = {.levels = {500, 850}},
+                                               .period = parse_period("2021-01-01", "2021-01-04")});
     data::write_dataset(folder_ / "weather.nc", *weather, weather->times());
-    write_text(config_, kConfig);
+    io::write_text(config_, kConfig);
   }
 
   /// Expects the exit status, and keeps what was printed.
@@ -74,9 +73,9 @@ TEST_F(Commands, TrainForecastScoreAndMerge) {
   EXPECT_THAT(stdout_, HasSubstr("Validation loss"));
   call(0, {"forecast", config_});
   call(0, {"score", config_});
-  EXPECT_THAT(read_text(out_ / "scores.csv"),
+  EXPECT_THAT(io::read_text(out_ / "scores.csv"),
               AllOf(HasSubstr("finetuned"), HasSubstr("pretrained"), HasSubstr("persistence")));
-  EXPECT_THAT(read_text(out_ / "scorecard.html"), HasSubstr("random"));
+  EXPECT_THAT(io::read_text(out_ / "scorecard.html"), HasSubstr("random"));
 
   for (const std::string name : {"merged.ckpt", "merged.safetensors"}) {
     const std::string merged = folder_ / name;
@@ -100,7 +99,7 @@ TEST_F(Commands, AMergedCheckpointRemembersItsTraining) {
     with_merged(2, "forecast", "model.wrap_longitude=true");
     EXPECT_THAT(stderr_, HasSubstr("model.wrap_longitude: false"));
     with_merged(0, "score", "-q");
-    EXPECT_THAT(read_text(merged + ".out/scores.csv"), HasSubstr("training"));
+    EXPECT_THAT(io::read_text(merged + ".out/scores.csv"), HasSubstr("training"));
     with_merged(0, "train", "-q");
     EXPECT_EQ(model::load_adapter(merged + ".out/adapter").provenance.training_periods.size(), 4);
   }
@@ -110,10 +109,10 @@ TEST_F(Commands, ARefusedRunLeavesTheRecordsAndForecasts) {
   for (const std::string command : {"train", "forecast", "score"}) call(0, {command, config_});
   for (const std::string command : {"train", "forecast", "score"}) {
     const auto path = out_ / "resolved" / (command + ".yaml");
-    const auto record = read_text(path);
+    const auto record = io::read_text(path);
     call(1, {command, config_, "train.period=2030-01-01", "forecast.period=2030-01-01",
              command == "train" ? "--overwrite" : "-q"});
-    EXPECT_EQ(read_text(path), record);
+    EXPECT_EQ(io::read_text(path), record);
   }
   call(1, {"forecast", config_, "forecast.adapter=none", "boundary.width=2", "forecast.steps=9"});
   EXPECT_FALSE(fs::exists(out_ / "earlier-forecasts"));
@@ -122,12 +121,12 @@ TEST_F(Commands, ARefusedRunLeavesTheRecordsAndForecasts) {
 TEST_F(Commands, NestAndAddVariables) {
   Layout layout{.levels = {500, 850}};
   layout.surface.insert(layout.surface.end(), {"tp", "2d"});
-  const auto weather = data::simulate({.grid = Grid::regular({0, -4.75, 28, 32.75}, 0.25),
-                                       .layout = layout,
-                                       .period = parse_period("2021-01-01", "2021-01-04")});
+  const auto weather = simulate::atmosphere({.grid = Grid::regular({0, -4.75, 28, 32.75}, 0.25),
+                                             .layout = layout,
+                                             .period = parse_period("2021-01-01", "2021-01-04")});
   data::write_dataset(folder_ / "weather.nc", *weather, weather->times());
-  write_text(config_,
-             std::string(kConfig) + "boundary.width: 2\ndata.variables: [2t, 2d, tp, t, z]\n");
+  io::write_text(config_,
+                 std::string(kConfig) + "boundary.width: 2\ndata.variables: [2t, 2d, tp, t, z]\n");
   const std::string inner = "output_dir=" + (folder_ / "inner").string();
   const std::string adapter = "forecast.adapter=" + (out_ / "adapter").string();
   const std::string driver = "boundary.driver=" + (out_ / "forecasts/*.nc").string();
@@ -137,7 +136,7 @@ TEST_F(Commands, NestAndAddVariables) {
   EXPECT_THAT(stderr_, HasSubstr("trained with boundaries"));
   call(0, {"forecast", config_});
   call(0, {"score", config_});
-  EXPECT_THAT(read_text(out_ / "scores.csv"),
+  EXPECT_THAT(io::read_text(out_ / "scores.csv"),
               AllOf(HasSubstr("finetuned,tp,"), HasSubstr("finetuned,2d,"),
                     HasSubstr("pretrained,2t,"), Not(HasSubstr("pretrained,tp,"))));
   const auto dew =
@@ -152,7 +151,7 @@ TEST_F(Commands, NestAndAddVariables) {
   call(0, {"forecast", config_, inner, adapter, driver,
            "data.region={north: -1, south: -3.75, west: 29, east: 31.75}"});
   // A driver that was itself a hindcast passes that on.
-  EXPECT_THAT(data::read_attributes(folder_ / "inner/forecasts/2021-01-04T00.nc").at("boundary"),
+  EXPECT_THAT(formats::read_attributes(folder_ / "inner/forecasts/2021-01-04T00.nc").at("boundary"),
               AllOf(HasSubstr("from the forecasts"), HasSubstr("future analyses")));
 }
 
@@ -225,7 +224,7 @@ TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
                "train.variable_weights={}", "model.wrap_longitude=true"});
   call(0, then);
   const auto adapter = out_ / "adapter/adapter_model.safetensors";
-  const auto expected = read_text(adapter);
+  const auto expected = io::read_text(adapter);
 
   // The state as format 1 had it before its first step.
   auto state = weights::read_tensors(out_ / "state.safetensors");
@@ -237,19 +236,19 @@ TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
   weights::write_safetensors(out_ / "state.safetensors", state);
   fs::remove_all(out_ / "adapter");
   call(0, today);
-  EXPECT_TRUE(read_text(adapter) == expected);
+  EXPECT_TRUE(io::read_text(adapter) == expected);
   call(0, {"train", out_ / "resolved/train.yaml", "--resume"});
 }
 
 TEST_F(Commands, ResumeOnlyTheSameRun) {
   call(0, {"train", config_, "--resume"});
-  const auto record = read_text(out_ / "resolved/train.yaml");
+  const auto record = io::read_text(out_ / "resolved/train.yaml");
   call(0, {"train", config_, "--resume", "forecast.steps=3"});
   EXPECT_THAT(stdout_, HasSubstr("Resumed from step 2."));
   call(0, {"train", out_ / "resolved/train.yaml", "--resume"});
   call(2, {"train", config_, "--resume", "train.learning_rate=0.02"});
   EXPECT_THAT(stderr_, HasSubstr("train.learning_rate was 0.01, but is now 0.02"));
-  EXPECT_EQ(read_text(out_ / "resolved/train.yaml"), record);
+  EXPECT_EQ(io::read_text(out_ / "resolved/train.yaml"), record);
   call(2, {"train", config_, "--overwrite", "lora.start_from=" + (out_ / "adapter").string()});
   fs::remove(out_ / "state.safetensors");
   call(2, {"train", config_, "--resume"});
@@ -272,15 +271,16 @@ TEST_F(Commands, NeverFallBackToOtherWeights) {
 TEST_F(Commands, OverwriteOnlyWhenAsked) {
   const auto adapter = out_ / "adapter/adapter_model.safetensors";
   call(0, {"train", config_});
-  const auto first = read_text(adapter);
+  const auto first = io::read_text(adapter);
   call(2, {"train", config_, "lora.rank=2"});
-  EXPECT_TRUE(read_text(adapter) == first);
+  EXPECT_TRUE(io::read_text(adapter) == first);
   call(0, {"train", config_, "--overwrite", "lora=none", "train.learning_rate=1e-4"});
   EXPECT_TRUE(model::load_adapter(out_ / "adapter").layers.empty());
 
   call(2, {"merge", config_, "--out", config_});
-  EXPECT_EQ(read_text(config_), kConfig);
+  EXPECT_EQ(io::read_text(config_), kConfig);
   call(0, {"merge", config_, "--out", config_, "--overwrite"});
+  EXPECT_EQ(io::read_text(folder_ / "set-aside/run.yaml"), kConfig);
 }
 
 TEST_F(Commands, ForecastsFromOtherWeightsAreKept) {
@@ -313,7 +313,7 @@ TEST_F(Commands, AReplacedRunDoesNotPassForTheNewOne) {
   call(0, {"train", config_});
   call(0, {"score", config_});
   EXPECT_THAT(stderr_, Not(HasSubstr("has not finished")));
-  EXPECT_THAT(read_text(out_ / "scorecard.html"), HasSubstr("Training curve"));
+  EXPECT_THAT(io::read_text(out_ / "scorecard.html"), HasSubstr("Training curve"));
   fs::copy(out_ / "adapter", out_ / "kept");
 
   call(1, {"train", config_, "--overwrite", "train.validation=null", "train.max_steps=20",
@@ -322,35 +322,17 @@ TEST_F(Commands, AReplacedRunDoesNotPassForTheNewOne) {
   call(0, {"forecast", config_});
   EXPECT_THAT(stderr_, HasSubstr("has not finished"));
   call(0, {"score", config_, "forecast.adapter=" + (out_ / "kept").string()});
-  EXPECT_THAT(read_text(out_ / "scorecard.html"), Not(HasSubstr("Training curve")));
+  EXPECT_THAT(io::read_text(out_ / "scorecard.html"), Not(HasSubstr("Training curve")));
 }
 
 TEST_F(Commands, TheRecordRepeatsTheRun) {
   call(0, {"train", config_, "lora.rank=3", "seed=5"});
   const auto record = out_ / "resolved/train.yaml";
-  EXPECT_THAT(read_text(record),
+  EXPECT_THAT(io::read_text(record),
               HasSubstr(model::load_adapter(out_ / "adapter").provenance.base_fingerprint));
   call(0, {"train", record, "output_dir=" + (folder_ / "again").string()});
   const fs::path adapter = "adapter/adapter_model.safetensors";
-  EXPECT_TRUE(read_text(out_ / adapter) == read_text(folder_ / "again" / adapter));
-}
-
-TEST_F(Commands, OneRunAtATimeInAFolder) {
-  {
-    const OutputFolder other_run(out_);
-    call(1, {"train", config_});
-    EXPECT_THAT(stderr_, HasSubstr("in use by another run"));
-  }
-  call(0, {"train", config_});
-}
-
-TEST_F(Commands, ClearWhatAKilledRunLeft) {
-  const auto abandoned = out_ / "forecasts/.a.nc.99999999-0.part";
-  const auto being_written = out_ / fmt::format(".merged.ckpt.{}-0.part", getpid());
-  for (const auto& path : {abandoned, being_written, out_ / ".notes.part"}) write_text(path, "");
-  const OutputFolder folder(out_);
-  EXPECT_FALSE(fs::exists(abandoned));
-  EXPECT_TRUE(fs::exists(being_written) && fs::exists(out_ / ".notes.part"));
+  EXPECT_TRUE(io::read_text(out_ / adapter) == io::read_text(folder_ / "again" / adapter));
 }
 
 TEST_F(Commands, WrongCallsExitWithTwoAndWriteNothing) {

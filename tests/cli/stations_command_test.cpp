@@ -1,5 +1,5 @@
-#include "australis/core/files.h"
 #include "australis/core/time.h"
+#include "australis/io/files.h"
 #include "australis/stations/stations.h"
 #include "cli/command.h"
 #include "support/support.h"
@@ -17,21 +17,23 @@ TEST(StationsCommand, WritesCurvesAndARecordThatRepeatsTheRun) {
     days += fmt::format("{},{},{}\n", to_string(parse_time("2020-01-01") + Hours(24 * (i / 2))),
                         i % 2 == 0 ? "A" : "<b>", i * i % 7);
   }
-  write_text(folder / "days.csv", days);
-  write_text(folder / "run.yaml",
-             "output_dir: out\nseed: 7\nstations: {file: days.csv, targets: <b>, test_from: "
-             "2020-06-01, label: {column: Rain, thresholds: [1]}}");
+  io::write_text(folder / "days.csv", days);
+  io::write_text(folder / "run.yaml",
+                 "output_dir: out\nseed: 7\nstations: {file: days.csv, targets: <b>, test_from: "
+                 "2020-06-01, label: {column: Rain, thresholds: [1]}}");
   const auto call = [&](const std::string& config, const char* change) {
     const std::array argv{"australis", "stations", config.c_str(), change};
     return run(argv.size(), argv.data());
   };
+  io::write_text(folder / "out/stations.csv", "my own list of stations");
   ASSERT_EQ(call(folder / "run.yaml", "stations.rules=[core-set]"), 0);
-  const auto scores = read_text(folder / "out/stations.csv");
+  EXPECT_EQ(io::read_text(folder / "out/set-aside/stations.csv"), "my own list of stations");
+  const auto scores = io::read_text(folder / "out/stations.csv");
   EXPECT_THAT(scores, HasSubstr("\ncore-set,7,0.2,"));
-  EXPECT_THAT(read_text(folder / "out/stations.html"),
+  EXPECT_THAT(io::read_text(folder / "out/stations.html"),
               ::testing::AllOf(HasSubstr("<svg"), HasSubstr("&lt;b&gt;")));
   ASSERT_EQ(call(folder / "out/resolved/stations.yaml", "-q"), 0);
-  EXPECT_EQ(read_text(folder / "out/stations.csv"), scores);
+  EXPECT_EQ(io::read_text(folder / "out/stations.csv"), scores);
   EXPECT_EQ(call(folder / "run.yaml", "stations.rules=[best]"), 2);
   EXPECT_EQ(call(folder / "run.yaml", "stations.targets=null"), 2);
 }

@@ -1,11 +1,11 @@
 #include <ATen/ATen.h>
 
-#include "australis/core/files.h"
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
 #include "australis/core/random.h"
 #include "australis/core/time.h"
 #include "australis/core/variables.h"
+#include "australis/io/files.h"
 #include "support/support.h"
 
 namespace australis {
@@ -51,31 +51,32 @@ TEST(Layout, OrdersChannelsByVariableThenLevel) {
 
 TEST(Variables, BoundsHoldTheClimateButNotDecametres) {
   for (const auto& [name, level] : Layout{}.channels()) {
-    const auto [location, scale] = published_statistics(name, level);
-    EXPECT_LT(physical_bounds(name, level).low, location - 2 * scale) << name << level;
-    EXPECT_GT(physical_bounds(name, level).high, location + 3 * scale) << name << level;
+    const auto [location, scale] = variable(name).statistics_at(level);
+    EXPECT_LT(variable(name).bounds_at(level).low, location - 2 * scale) << name << level;
+    EXPECT_GT(variable(name).bounds_at(level).high, location + 3 * scale) << name << level;
   }
-  EXPECT_GT(physical_bounds("z", 500).low, 5500);
+  EXPECT_GT(variable("z").bounds_at(500).low, 5500);
 }
 
 TEST(Files, AFailedWriteLeavesTheOldFileAndNothingElse) {
   const testing::TemporaryFolder folder;
-  write_text(folder / "a.txt", "old");
+  io::write_text(folder / "a.txt", "old");
   const auto broken = [](const fs::path& temporary) {
-    write_text(temporary, "half");
+    io::write_text(temporary, "half");
     fail("power cut");
   };
-  EXPECT_THAT([&] { write_atomically(folder / "a.txt", broken); }, FailsWith("power cut"));
-  EXPECT_EQ(read_text(folder / "a.txt"), "old");
+  EXPECT_THAT([&] { io::write_atomically(folder / "a.txt", broken); }, FailsWith("power cut"));
+  EXPECT_EQ(io::read_text(folder / "a.txt"), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(Files, AFolderIsReplacedWhole) {
   const testing::TemporaryFolder folder;
   for (const auto* name : {"first", "second"}) {
-    write_atomically(folder / "out", [&](const fs::path& path) { write_text(path / name, name); });
+    io::write_atomically(folder / "out",
+                         [&](const fs::path& path) { io::write_text(path / name, name); });
   }
-  EXPECT_EQ(read_text(folder / "out/second"), "second");
+  EXPECT_EQ(io::read_text(folder / "out/second"), "second");
   EXPECT_FALSE(fs::exists(folder / "out/first"));
 }
 

@@ -2,11 +2,11 @@
 
 #include <future>
 
-#include "australis/core/files.h"
 #include "australis/data/dataset_file.h"
 #include "australis/data/describe.h"
 #include "australis/data/forecasts.h"
-#include "australis/data/simulated.h"
+#include "australis/io/files.h"
+#include "australis/simulate/atmosphere.h"
 #include "samples.h"
 
 namespace australis::data {
@@ -34,9 +34,9 @@ class Files : public ::testing::Test {
 };
 
 TEST_F(Files, WhatIsWrittenReadsBackFromAnyThread) {
-  const auto data = simulate({Grid::regular({11, 4.25, -4, 1.75}, 0.25),
-                              {.surface = {"2t", "tp"}},
-                              parse_period("2020-01-01", "2020-01-03")});
+  const auto data = simulate::atmosphere({Grid::regular({11, 4.25, -4, 1.75}, 0.25),
+                                          {.surface = {"2t", "tp"}},
+                                          parse_period("2020-01-01", "2020-01-03")});
   const std::span times(data->times());
   write_dataset(folder / "b [1].nc", *data, times.first(5));
   write_dataset(folder / "a.nc", *data, times.subspan(4));
@@ -198,9 +198,9 @@ TEST_F(Files, TruncatedFilesAreRefused) {
 
 TEST_F(Files, WhatIsNotDataIsNamed) {
   EXPECT_THAT([&] { read(); }, FailsWith("No file matches", "*.nc"));
-  write_text(folder / "a.nc", "<html>Forbidden</html>");
+  io::write_text(folder / "a.nc", "<html>Forbidden</html>");
   EXPECT_THAT([&] { read(); }, FailsWith("a.nc", "error page"));
-  write_text(folder / "a.nc", "");
+  io::write_text(folder / "a.nc", "");
   EXPECT_THAT([&] { read(); }, FailsWith("a.nc", "empty"));
   EXPECT_THAT([&] { open_dataset(only("2t", folder.path())); }, FailsWith("is a folder"));
 }

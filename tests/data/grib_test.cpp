@@ -2,9 +2,9 @@
 
 #include <fstream>
 
-#include "australis/core/files.h"
 #include "australis/data/describe.h"
 #include "australis/data/forecasts.h"
+#include "australis/io/files.h"
 #include "samples.h"
 
 namespace australis::data {
@@ -140,9 +140,9 @@ TEST(Grib, TruncatedFilesEnsemblesAndOtherGridsAreRefused) {
 TEST(Grib, ASectionThatOverrunsItsMessageIsRefused) {
   const TemporaryFolder folder;
   append(folder / "a.grib", 1, {}, 280 + at::arange(12));
-  auto message = read_text(folder / "a.grib");
+  auto message = io::read_text(folder / "a.grib");
   message[8 + message[10]] = 100;  // The top byte of the grid section's length.
-  write_text(folder / "a.grib", message);
+  io::write_text(folder / "a.grib", message);
   EXPECT_THAT([&] { read("2t", folder / "a.grib"); }, FailsWith("a.grib", "damaged"));
 }
 
@@ -160,8 +160,9 @@ TEST(Grib, RealFilesGiveTheirKnownRanges) {
     EXPECT_NEAR(found.at("max").get<double>(), high, 5e-5 * high) << name;
     EXPECT_EQ(description.at("problems").dump(), "[]") << name;
   }
-  const DataOptions decametres{
+  DataOptions decametres{
       {folder / "opendata_grib2_gh850_decametres.grib2"}, {}, {{}, {"z"}, {}, {850}}};
+  decametres.forecasts_as_analyses = true;
   EXPECT_THAT(describe(decametres)["problems"].dump(), HasSubstr("impossible values"));
   EXPECT_THAT([&] { corner(*open_dataset(decametres)); },
               FailsWith("impossible values", "z at 850 hPa"));

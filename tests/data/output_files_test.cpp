@@ -1,10 +1,10 @@
 #include <ATen/ATen.h>
 #include <netcdf.h>
 
-#include "australis/core/files.h"
 #include "australis/data/dataset_file.h"
-#include "australis/data/simulated.h"
-#include "data/netcdf/netcdf_library.h"
+#include "australis/io/files.h"
+#include "australis/simulate/atmosphere.h"
+#include "formats/netcdf/netcdf_library.h"
 #include "support/support.h"
 
 namespace australis::data {
@@ -15,7 +15,7 @@ using australis::testing::TemporaryFolder;
 
 // By netCDF-C and zlib alone, which checks the chunks that we compress ourselves.
 at::Tensor stored(const std::filesystem::path& path, const char* name, const at::Tensor& like) {
-  const NetcdfHandle file(path, NetcdfHandle::Mode::read, path);
+  const formats::NetcdfHandle file(path, formats::NetcdfHandle::Mode::read, path);
   int id = 0;
   auto values = at::empty(like.sizes());
   file.check(nc_inq_varid(file.id(), name, &id));
@@ -49,26 +49,26 @@ TEST(ForecastFile, HoldsExactlyWhatWasAppended) {
       EXPECT_TRUE(stored(folder / "new/a.nc", name.c_str(), values).equal(values)) << name;
     }
   }
-  EXPECT_EQ(read_attributes(folder / "new/a.nc").at("model"), "Ségou");
+  EXPECT_EQ(formats::read_attributes(folder / "new/a.nc").at("model"), "Ségou");
 }
 
 TEST(ForecastFile, AnUnfinishedOneLeavesTheFolderAsItWas) {
   const TemporaryFolder folder;
-  write_text(folder / "a.nc", "earlier");
+  io::write_text(folder / "a.nc", "earlier");
   {
     ForecastWriter writer(folder / "a.nc", header({1, 0, 0, 1}));
     writer.append(at::zeros({1, 17, 5, 5}));
     EXPECT_THAT([&] { writer.append(at::zeros({1, 17, 5, 6})); }, FailsWith("(17, 5, 5)"));
     EXPECT_THAT([&] { writer.finish(); }, FailsWith("needs 2 times"));
   }
-  EXPECT_EQ(read_text(folder / "a.nc"), "earlier");
+  EXPECT_EQ(io::read_text(folder / "a.nc"), "earlier");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(DatasetFile, HoldsTheStatesAndStaticFields) {
   const TemporaryFolder folder;
-  const auto data =
-      simulate({Grid::regular({3, 0, 0, 4}, 0.25), {}, parse_period("2020-01-01", "2020-01-02")});
+  const auto data = simulate::atmosphere(
+      {Grid::regular({3, 0, 0, 4}, 0.25), {}, parse_period("2020-01-01", "2020-01-02")});
   write_dataset(folder / "a.nc", *data, data->times());
   const auto z = data->read(data->times()).narrow(1, 4, 13);
   EXPECT_TRUE(stored(folder / "a.nc", "z", z).equal(z));

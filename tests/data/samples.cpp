@@ -3,7 +3,7 @@
 #include <blosc.h>
 #include <netcdf.h>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 
 namespace australis::data {
 
@@ -90,11 +90,11 @@ void write_zarr(const std::filesystem::path& path, const Sample& sample) {
                                       values.data_ptr(), chunk.data(), chunk.size(), "lz4", 0, 2));
       auto key = std::to_string(i);
       for (int64_t axis = 1; axis < values.dim(); ++axis) key += ".0";
-      write_text(path / name / key, chunk);
+      io::write_text(path / name / key, chunk);
     }
   }
-  for (const auto& [key, document] : all.items()) write_text(path / key, document.dump());
-  write_text(path / ".zmetadata", nlohmann::json{{"metadata", all}}.dump());
+  for (const auto& [key, document] : all.items()) io::write_text(path / key, document.dump());
+  io::write_text(path / ".zmetadata", nlohmann::json{{"metadata", all}}.dump());
 }
 
 DataOptions only(const std::string& variable, const std::string& files) {

@@ -1,7 +1,8 @@
-#include "australis/core/files.h"
-#include "data/deflate.h"
-#include "data/zarr/blosc_chunk.h"
-#include "data/zarr/zarr_metadata.h"
+#include "australis/formats/field.h"
+#include "australis/io/deflate.h"
+#include "australis/io/files.h"
+#include "formats/zarr/blosc_chunk.h"
+#include "formats/zarr/zarr_metadata.h"
 #include "samples.h"
 #include "support/http_server.h"
 
@@ -50,7 +51,7 @@ TEST(Zarr, AMissingOrTruncatedChunkIsRefused) {
   for (const auto& location : {server.url("/a.zarr"), (folder / "a.zarr").string()}) {
     const auto data = open_dataset(only("2t", location));
     const std::span times(data->times());
-    EXPECT_THROW(data->read(times.subspan(1, 1)), MissingChunk);
+    EXPECT_THROW(data->read(times.subspan(1, 1)), formats::MissingChunk);
     EXPECT_THAT([&] { data->read(times.subspan(1, 1)); }, FailsWith("t2m/1.0.0", "missing"));
     EXPECT_THAT([&] { data->read(times.last(1)); }, FailsWith("t2m/2.0.0", "truncated"));
   }
@@ -61,18 +62,19 @@ TEST(Zarr, AMissingOrTruncatedChunkIsRefused) {
 TEST(Zarr, TimesOutsideTheFilledPartAreLeftOut) {
   const TemporaryFolder folder;
   write_zarr(folder / "a.zarr", surface("t2m", {-1, 0, 23, 24}, {NAN, 280, 281, NAN}));
-  write_text(folder / "a.zarr/.zattrs",
-             R"({"valid_time_start": "2020-01-01", "valid_time_stop": "2020-01-01"})");
+  io::write_text(folder / "a.zarr/.zattrs",
+                 R"({"valid_time_start": "2020-01-01", "valid_time_stop": "2020-01-01"})");
   EXPECT_THAT(corner(*open_dataset(only("2t", folder / "a.zarr"))), ElementsAre(280, 281));
 }
 
 TEST(Zarr, MetadataIsBounded) {
-  EXPECT_EQ(parse_zarr_json(R"({"a": [NaN, -Infinity, "NaN\""]})").dump(),
+  EXPECT_EQ(formats::parse_zarr_json(R"({"a": [NaN, -Infinity, "NaN\""]})").dump(),
             R"({"a":[null,null,"NaN\""]})");
-  EXPECT_THAT([] { parse_zarr_json(std::string(100'000, '[')); }, FailsWith("32 levels"));
-  EXPECT_THAT([] { parse_zarr_json(R"({"shape": [1)"); }, FailsWith("truncated"));
+  EXPECT_THAT([] { formats::parse_zarr_json(std::string(100'000, '[')); }, FailsWith("32 levels"));
+  EXPECT_THAT([] { formats::parse_zarr_json(R"({"shape": [1)"); }, FailsWith("truncated"));
   const auto layout = [](const std::string& rest) {
-    return zarr_2_layout(parse_zarr_json(R"({"dtype": "<f4", "shape": [9, 9], )" + rest + "}"), {});
+    return formats::zarr_2_layout(
+        formats::parse_zarr_json(R"({"dtype": "<f4", "shape": [9, 9], )" + rest + "}"), {});
   };
   EXPECT_THAT(layout(R"("chunks": [1099511627776, 1099511627776])").refusal,
               ::testing::HasSubstr("limit"));
@@ -84,13 +86,13 @@ TEST(Zarr, MetadataIsBounded) {
 }
 
 TEST(Zarr, AChunkNeverDecodesToMoreThanItDeclares) {
-  const auto bomb = shuffle_and_deflate(std::vector<float>(1 << 20));
-  EXPECT_THAT([&] { decode_chunk(bomb, std::array{Codec::zlib}, 1024, 4); },
+  const auto bomb = io::shuffle_and_deflate(std::vector<float>(1 << 20));
+  EXPECT_THAT([&] { decode_chunk(bomb, std::array{formats::Codec::zlib}, 1024, 4); },
               FailsWith("1024 bytes"));
   // A header for 1024 bytes in one block, which is said to start past the end.
   const std::vector<uint8_t> chunk{2, 1, 0, 4, 0, 4, 0, 0, 0, 4, 0, 0, 24, 0, 0, 0, 99, 0, 0, 0};
-  EXPECT_THAT([&] { decode_blosc(chunk, 48); }, FailsWith("declares 1024 bytes"));
-  EXPECT_THAT([&] { BloscChunk(chunk, 1024, {}); }, FailsWith("outside"));
+  EXPECT_THAT([&] { formats::decode_blosc(chunk, 48); }, FailsWith("declares 1024 bytes"));
+  EXPECT_THAT([&] { formats::BloscChunk(chunk, 1024, {}); }, FailsWith("outside"));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "download/cds_client.h"
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "download/states.h"
 #include "support/http_server.h"
 #include "support/support.h"
@@ -45,7 +45,7 @@ class Cds : public ::testing::Test {
                             .client = {.attempts = 3, .first_wait = std::chrono::milliseconds(1)}});
     client.retrieve("era5", {{"day", {"01", "02", "03"}}}, folder.path());
     auto results = files_in(folder.path(), ".nc");
-    std::ranges::transform(results, results.begin(), read_text);
+    std::ranges::transform(results, results.begin(), io::read_text);
     std::ranges::sort(results);
     return results;
   }
@@ -120,8 +120,8 @@ TEST_F(Cds, ExplainsRefusalsWithoutTheKey) {
 
 TEST(Services, ReadAnAccountSavedOnWindows) {
   const testing::TemporaryFolder folder;
-  write_text(folder / "rc",
-             "\xEF\xBB\xBFurl: http://127.0.0.1/api/\r\n#key: old\r\nkey: \"abc\"\r\n");
+  io::write_text(folder / "rc",
+                 "\xEF\xBB\xBFurl: http://127.0.0.1/api/\r\n#key: old\r\nkey: \"abc\"\r\n");
   setenv("CDSAPI_RC", (folder / "rc").c_str(), 1);
   unsetenv("CDSAPI_URL");
   unsetenv("CDSAPI_KEY");

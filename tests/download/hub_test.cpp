@@ -1,6 +1,6 @@
 #include "australis/download/hub.h"
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/weights/hash.h"
 #include "support/http_server.h"
 #include "support/support.h"
@@ -30,7 +30,7 @@ class Hub : public ::testing::Test {
 
 TEST_F(Hub, FetchesOnceIntoTheCache) {
   EXPECT_EQ(fetch_published(file), cache / "australis/weights/abc/model.ckpt");
-  EXPECT_EQ(read_text(fetch_published(file)), "weights");
+  EXPECT_EQ(io::read_text(fetch_published(file)), "weights");
   EXPECT_EQ(hub.requests().size(), 1);
 }
 

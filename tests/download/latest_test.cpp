@@ -16,7 +16,7 @@ class LatestRun : public ::testing::Test {
   auto fetching(const testing::HttpServer& server) {
     return [&] {
       fetch_latest({.folder = folder.path(),
-                    .selection = {Grid::regular({3, 0, 0, 3}, kSpacing), {{"2t"}, {}, {}, {}}},
+                    .subset = {Grid::regular({3, 0, 0, 3}, kSpacing), {{"2t"}, {}, {}, {}}},
                     .services = {.open_data_url = server.url(),
                                  .client = {.first_wait = std::chrono::milliseconds(0)}},
                     .now = parse_time("2026-05-12T07:30")});

@@ -2,6 +2,7 @@
 
 #include "australis/data/forecast_file.h"
 #include "australis/forecast/check.h"
+#include "australis/forecast/starts.h"
 #include "australis/model/normaliser.h"
 #include "support/support.h"
 #include "support/tensors.h"
@@ -41,13 +42,13 @@ Time at_index(int64_t index) { return times(index, index).first; }
 
 TEST(Frames, SkipsStartsThatTouchAGapAMissingValueOrThePeriodsEdge) {
   Frames frames(std::make_shared<Damaged>(at_index(4), at_index(10)), 1);
-  EXPECT_EQ(frames.usable_starts(times(1, 14), {.steps_after = 1, .within_period = true}),
+  EXPECT_EQ(usable_starts(frames, times(1, 14), {.steps_after = 1, .within_period = true}),
             (std::vector{at_index(2), at_index(6), at_index(7), at_index(8), at_index(12),
                          at_index(13)}));
-  EXPECT_EQ(frames.usable_starts(times(1, 1), {}), std::vector{at_index(1)});
-  EXPECT_THAT([&] { frames.usable_starts(times(10, 11), {}); },
+  EXPECT_EQ(usable_starts(frames, times(1, 1), {}), std::vector{at_index(1)});
+  EXPECT_THAT([&] { usable_starts(frames, times(10, 11), {}); },
               FailsWith("All 2 starts", "t at 850 hPa", "2020-01-03T12"));
-  EXPECT_THAT([&] { frames.usable_starts(times(40, 41), {}); },
+  EXPECT_THAT([&] { usable_starts(frames, times(40, 41), {}); },
               FailsWith("no usable start", "2020-01-04T18"));
   EXPECT_THAT([&] { frames.sequences(std::vector{at_index(10)}, Hours(6), 0, 1, at::kCPU); },
               FailsWith("missing values"));
@@ -81,7 +82,7 @@ TEST(WriteForecasts, WritesAFileAStartAndPutsAsideAnyThatDiverged) {
   const auto paths = write_forecasts(good, options);
   ASSERT_EQ(paths.size(), 5);
   EXPECT_EQ(paths[4].filename(), "2020-01-02T06.nc");
-  EXPECT_EQ(data::read_attributes(paths[4]).at("model"), "Aurora tiny, fine-tuned");
+  EXPECT_EQ(formats::read_attributes(paths[4]).at("model"), "Aurora tiny, fine-tuned");
 
   model.parameters.at("decoder.surf_heads.2t.bias").fill_(50);
   Forecaster wild(model, frames, ops::choose_compute());

@@ -1,7 +1,7 @@
 #include "australis/forecast/precision.h"
 
-#include "australis/core/files.h"
 #include "australis/forecast/forecaster.h"
+#include "australis/io/files.h"
 #include "support/support.h"
 #include "support/tensors.h"
 #include "support/weather.h"

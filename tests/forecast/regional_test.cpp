@@ -1,5 +1,6 @@
 #include "australis/data/forecast_file.h"
 #include "australis/forecast/forecast.h"
+#include "australis/forecast/starts.h"
 #include "support/support.h"
 #include "support/tensors.h"
 #include "support/weather.h"
@@ -93,9 +94,9 @@ TEST(Boundary, TakesTheLatestRunThatIsNotFromTheFuture) {
       testing::simulated(12, 12, 6),
       {.width = 2,
        .driver = std::make_shared<Driver>(truth, std::vector{at_index(2), at_index(4)}, 3)});
-  EXPECT_EQ(frames->forecast_starts(times(1, 5), Hours(6), 2),
+  EXPECT_EQ(forecast_starts(*frames, times(1, 5), Hours(6), 2),
             (std::vector{at_index(2), at_index(3), at_index(4), at_index(5)}));
-  EXPECT_THAT([&] { frames->forecast_starts(times(1, 5), Hours(6), 4); },
+  EXPECT_THAT([&] { forecast_starts(*frames, times(1, 5), Hours(6), 4); },
               FailsWith("boundary.driver", "24 hours"));
   const auto model = model::random_model(model::preset("tiny"), 1);
   for (const auto& [start, raised] : {std::pair(3, 1), std::pair(4, 2)}) {
@@ -114,15 +115,17 @@ TEST(Boundary, IsRequiredByAnAdapterThatWasTrainedWithOne) {
 
 TEST(WriteForecasts, SkipsOnlyWhatCameFromTheSameWeightsAndInputs) {
   namespace fs = std::filesystem;
-  const testing::TemporaryFolder folder;
+  const testing::TemporaryFolder temporary;
+  const auto folder = temporary / "forecasts";
+  fs::create_directory(folder);
   auto model = testing::adapted_model(model::preset("tiny"));
   auto weather = testing::simulated(12, 12, 7);
   Boundary boundary{.width = 2};
   ForecastOptions options{
-      .period = times(1, 4), .steps = 1, .check = false, .batch_size = 3, .folder = folder.path()};
+      .period = times(1, 4), .steps = 1, .check = false, .batch_size = 3, .folder = folder};
   const auto written = [&] {
     const auto old = fs::file_time_type::clock::now() - Hours(2);
-    for (const auto& file : fs::directory_iterator(folder.path())) fs::last_write_time(file, old);
+    for (const auto& file : fs::directory_iterator(folder)) fs::last_write_time(file, old);
     Forecaster forecaster(model, frames_of(weather, boundary), ops::choose_compute());
     std::string marks;
     for (const auto& path : write_forecasts(forecaster, options))
@@ -130,7 +133,7 @@ TEST(WriteForecasts, SkipsOnlyWhatCameFromTheSameWeightsAndInputs) {
     return marks;
   };
   EXPECT_EQ(written(), "wwww");
-  EXPECT_THAT(data::read_attributes(folder / "2020-01-01T06.nc").at("boundary"),
+  EXPECT_THAT(formats::read_attributes(folder / "2020-01-01T06.nc").at("boundary"),
               HasSubstr("future analyses"));
   fs::remove(folder / "2020-01-01T12.nc");
   EXPECT_EQ(written(), "-w--");

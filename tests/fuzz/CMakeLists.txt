@@ -15,8 +15,8 @@ australis_fuzzer(pickle weights weights/pickle.cpp weights/static_pickle.cpp)
 australis_fuzzer(torch_archive weights
   weights/pickle.cpp weights/zip_index.cpp weights/torch_reader.cpp)
 australis_fuzzer(safetensors weights weights/bytes.cpp weights/safetensors.cpp)
-australis_fuzzer(zarr data data/zarr/zarr_metadata.cpp)
-australis_fuzzer(blosc data data/zarr/blosc_chunk.cpp)
-australis_fuzzer(times data core/time.cpp data/cf_time.cpp)
-australis_fuzzer(overrides cli cli/config/config.cpp cli/config/forms.cpp cli/config/keys.cpp
-  cli/config/value.cpp)
+australis_fuzzer(zarr formats formats/zarr/zarr_metadata.cpp)
+australis_fuzzer(blosc formats formats/zarr/blosc_chunk.cpp)
+australis_fuzzer(times formats core/time.cpp formats/cf_time.cpp)
+australis_fuzzer(overrides config config/config.cpp config/forms.cpp config/keys.cpp
+  config/value.cpp)

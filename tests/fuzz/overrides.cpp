@@ -1,7 +1,7 @@
-#include "cli/config/config.h"
+#include "australis/config/config.h"
 #include "fuzz.h"
 
 void australis::fuzz(std::string_view input) {
   const std::string text(input);
-  cli::to_yaml(cli::load_config(cli::Source{"run.yaml", "seed: 1", "/"}, {&text, 1}));
+  config::to_yaml(config::load_config(config::ConfigText{"run.yaml", "seed: 1", "/"}, {&text, 1}));
 }

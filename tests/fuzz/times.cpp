@@ -1,9 +1,9 @@
-#include "data/cf_time.h"
+#include "formats/cf_time.h"
 #include "fuzz.h"
 
 void australis::fuzz(std::string_view input) {
-  if (data::TimeUnits::recognises(input)) {
-    const data::TimeUnits units(input, "standard");
+  if (formats::TimeUnits::recognises(input)) {
+    const formats::TimeUnits units(input, "standard");
     for (const double value : {0.0, -1e9, 20200101.25, 1e300}) units(value);
     return;
   }

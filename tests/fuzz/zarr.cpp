@@ -1,11 +1,11 @@
-#include "data/zarr/zarr_metadata.h"
+#include "formats/zarr/zarr_metadata.h"
 #include "fuzz.h"
 
 void australis::fuzz(std::string_view input) {
-  const auto metadata = data::parse_zarr_json(input);
+  const auto metadata = formats::parse_zarr_json(input);
   if (metadata.contains("node_type")) {
-    data::zarr_3_layout(metadata);
+    formats::zarr_3_layout(metadata);
   } else {
-    data::zarr_2_layout(metadata, metadata);
+    formats::zarr_2_layout(metadata, metadata);
   }
 }

@@ -1,6 +1,6 @@
 #include "australis/model/model.h"
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "model/parameters.h"
 #include "support/support.h"
 #include "support/tensors.h"
@@ -63,9 +63,9 @@ TEST(Adapter, ComesBackWholeAndOnlyOntoItsOwnBase) {
   const testing::TemporaryFolder folder;
   auto model = testing::adapted_model(preset("tiny"), {.rank = 4, .trained = {"surf_norm"}});
   model.adapter->provenance.training_periods = {testing::times(0, 4)};
-  write_text(folder / "adapter/notes.txt", "mine");
+  io::write_text(folder / "adapter/notes.txt", "mine");
   save_adapter(folder / "adapter", *model.adapter);
-  EXPECT_EQ(read_text(folder / "adapter/notes.txt"), "mine");
+  EXPECT_EQ(io::read_text(folder / "adapter/notes.txt"), "mine");
 
   auto same = random_model(preset("tiny"), 1);
   attach_adapter(same, folder / "adapter");

@@ -2,6 +2,7 @@
 // runs kernels_test.cpp once for each set.
 #include <sys/resource.h>
 
+#include "australis/core/context.h"
 #include "australis/ops/kernels.h"
 #include "ops/cpu/instructions.h"
 #include "support/support.h"
@@ -13,6 +14,17 @@ namespace {
 using at::Tensor;
 using testing::relative_error;
 using enum InstructionSet;
+
+// A cap on the instruction set falls back to a narrower one, which must not pass for a test of it.
+class CapIsHeld : public ::testing::Environment {
+  void SetUp() override {
+    const char* cap = std::getenv("AUSTRALIS_MAX_ISA");
+    if (cap != nullptr && *cap != '\0' && to_string(widest_instruction_set(cap)) != cap)
+      GTEST_SKIP() << "This CPU lacks " << cap;
+  }
+};
+
+[[maybe_unused]] const auto* const kCapIsHeld = ::testing::AddGlobalTestEnvironment(new CapIsHeld);
 
 class CpuTest : public ::testing::TestWithParam<InstructionSet> {
  protected:
@@ -168,6 +180,8 @@ TEST(InstructionSets, ACapNarrowsButNeverWidens) {
 
 TEST(CpuMemory, TensorsReuseFreedPagesWithoutOverlapping) {
   kernels_for(at::kCPU);
+  Context context;
+  context.use_memory_pool();
   const auto churn = [] {
     std::vector<Tensor> live(16);
     for (int turn = 0; turn < 200; ++turn) {

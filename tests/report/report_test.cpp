@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/report/chart.h"
 #include "australis/report/scorecard.h"
 #include "report/figures.h"
@@ -84,12 +84,12 @@ TEST(Scorecard, KeepsTextAsTextAndCaveatsWithEachFigure) {
   const score::ScoreOptions options{.period = times(8, 16), .steps = 2, .climatology = times(0, 7)};
   const std::vector regions{score_of(weather, sources, options, "<b>&"),
                             score_of(weather, sources, options)};
-  write_text(folder / "metrics.csv", "step,epoch,loss\n1,1,0.5\n2,1,0.4\n3,1");
-  write_text(folder / "validation.csv", "step,epoch,loss\n0,0,0.6\n");
+  io::write_text(folder / "metrics.csv", "step,epoch,loss\n1,1,0.5\n2,1,0.4\n3,1");
+  io::write_text(folder / "validation.csv", "step,epoch,loss\n0,0,0.6\n");
   write_scorecard(folder / "page.html", regions,
                   {"<b>Simulated.", {{"<b>", "<b>"}}, folder / "metrics.csv"});
 
-  const auto page = read_text(folder / "page.html");
+  const auto page = io::read_text(folder / "page.html");
   EXPECT_THAT(page, Not(HasSubstr("<b>")));
   for (const auto* words :
        {"Across regions", "Equitable threat", "Anomaly correlation", ">validation<"}) {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <fstream>
 
-#include "australis/core/files.h"
 #include "australis/forecast/forecast.h"
+#include "australis/io/files.h"
 #include "support/scoring.h"
 
 namespace australis::score {
@@ -66,8 +66,8 @@ TEST_F(Sums, SurviveATornFileAndRefuseAnotherVersion) {
   std::fstream(file()).seekp(-20, std::ios::end) << "damage";
   EXPECT_EQ(run(), 1);
   EXPECT_EQ(run(), 0);
-  EXPECT_THAT(read_text(file()), StartsWith("australis sums 1 "));
-  std::fstream(file()) << "australis sums 2 ";
+  EXPECT_THAT(io::read_text(file()), StartsWith("australis sums 2 "));
+  std::fstream(file()) << "australis sums 3 ";
   EXPECT_EQ(run(), 40);
 }
 
@@ -84,7 +84,7 @@ TEST(Score, ReportsDivergenceAndGoesOn) {
               HasSubstr("wild diverged in 3 starts.\n  The first: 2t at 12 h from 2020-01-01T06"));
   const TemporaryFolder folder;
   write_tables(folder.path(), regions);
-  EXPECT_THAT(read_text(folder / "scores.csv"),
+  EXPECT_THAT(io::read_text(folder / "scores.csv"),
               HasSubstr("\nhome,wild,2t,,12,rmse,nan,3,wild diverged in 3 starts\n"));
 }
 
@@ -95,7 +95,7 @@ TEST(Score, WritesTheTableAndMarksWhatFlatters) {
                                        {offset_source(std::move(facts), -2), persistence()},
                                        {.period = times(1, 8), .steps = 2}, "Côte, \"d'Ivoire\"")};
     write_tables(folder.path(), regions);
-    return read_text(folder / "scores.csv") + read_text(folder / "differences.csv") +
+    return io::read_text(folder / "scores.csv") + io::read_text(folder / "differences.csv") +
            summary(regions);
   };
   const auto plain = table({.name = "=1+1", .training_periods = {times(11, 20)}});
@@ -234,6 +234,7 @@ TEST(Score, KeepsTheCaveatsOfOurOwnForecastFiles) {
       std::make_shared<forecast::Frames>(simulated(16, 16, 6), 0, forecast::Boundary{3});
   auto model = adapted_model(model::preset("tiny"));
   model.adapter->provenance.training_periods = {times(-9, -5), times(0, 1)};
+  model.adapter->provenance.layout = frames->dataset().layout();
   forecast::Forecaster forecaster(model, frames, ops::choose_compute());
   forecast::write_forecasts(
       forecaster, {.period = times(1, 2), .steps = 1, .check = false, .folder = folder.path()});
@@ -241,10 +242,10 @@ TEST(Score, KeepsTheCaveatsOfOurOwnForecastFiles) {
   const std::vector<std::string> files{folder / "*.nc"};
   const auto forecasts = data::open_forecasts(
       {.files = files, .layout = frames->dataset().layout(), .patch = 1, .check_values = false});
-  const auto scores =
-      score_region("home", *frames,
-                   {file_source("f", forecasts, {.attributes = data::read_attributes(files, 9)})},
-                   {.period = times(1, 2), .steps = 1, .folder = folder / "sums"});
+  const auto scores = score_region(
+      "home", *frames,
+      {file_source("f", forecasts, {.attributes = formats::read_attributes(files, 9)})},
+      {.period = times(1, 2), .steps = 1, .folder = folder / "sums"});
   EXPECT_TRUE(scores.models[0].future_analyses);
   EXPECT_EQ(scores.models[0].training_starts, 1);
 }

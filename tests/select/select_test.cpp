@@ -22,11 +22,11 @@ Tensor noise(int64_t rows, int64_t columns, uint64_t seed = 0) {
 
 Tensor unlabelled(int64_t count) { return at::full({count}, kUnlabelled, at::kLong); }
 
-Pool random_pool(int64_t count) {
+Candidates random_pool(int64_t count) {
   return {unlabelled(count), noise(count, 16), noise(count, 3, 1).softmax(1)};
 }
 
-std::vector<int64_t> picks(Rule rule, const Pool& pool, int64_t count, uint64_t seed = 0) {
+std::vector<int64_t> picks(Rule rule, const Candidates& pool, int64_t count, uint64_t seed = 0) {
   return choose(rule, pool, count, keyed_generator(seed, "test picks"));
 }
 
@@ -38,7 +38,7 @@ Tensor exact_density(const Tensor& points) {
 TEST(Select, EachMeasureOfUncertaintyHasItsOwnFavourite) {
   const auto probabilities =
       at::tensor({0.5F, 0.5F, 0.F, 0.F, 0.4F, 0.35F, 0.25F, 0.F, 0.46F, 0.18F, 0.18F, 0.18F});
-  const Pool pool{unlabelled(3), at::eye(3), probabilities.view({3, 4})};
+  const Candidates pool{unlabelled(3), at::eye(3), probabilities.view({3, 4})};
   EXPECT_THAT(picks(Rule::margin, pool, 3), ElementsAre(0, 1, 2));
   EXPECT_THAT(picks(Rule::least_confidence, pool, 3), ElementsAre(1, 2, 0));
   EXPECT_THAT(picks(Rule::entropy, pool, 3), ElementsAre(2, 1, 0));
@@ -52,7 +52,7 @@ TEST(Select, EntropyDensityTakesTheLargestProduct) {
 }
 
 TEST(Select, DensityPassesOverAnUncertainOutlier) {
-  Pool pool{.labels = unlabelled(50), .embeddings = noise(50, 4), .spread = at::ones({50})};
+  Candidates pool{.labels = unlabelled(50), .embeddings = noise(50, 4), .spread = at::ones({50})};
   pool.embeddings[7] += 20;
   pool.spread[7] = 2;
   EXPECT_THAT(picks(Rule::entropy, pool, 1), ElementsAre(7));
@@ -97,7 +97,7 @@ TEST(Select, QuireAgreesWithItsDefinition) {
 }
 
 TEST(Select, CoreSetCoversTheClustersThatHaveNoLabel) {
-  Pool pool{unlabelled(40), at::eye(4).repeat_interleave(10, 0) + 0.01 * noise(40, 4)};
+  Candidates pool{unlabelled(40), at::eye(4).repeat_interleave(10, 0) + 0.01 * noise(40, 4)};
   pool.labels[12] = 0;
   auto clusters = picks(Rule::core_set, pool, 3);
   for (auto& pick : clusters) pick /= 10;
@@ -105,13 +105,13 @@ TEST(Select, CoreSetCoversTheClustersThatHaveNoLabel) {
 }
 
 TEST(Select, QuireLeavesTheLabelledClusterInARegression) {
-  Pool pool{unlabelled(20), at::eye(2).repeat_interleave(10, 0) + 0.01 * noise(20, 2)};
+  Candidates pool{unlabelled(20), at::eye(2).repeat_interleave(10, 0) + 0.01 * noise(20, 2)};
   pool.labels[3] = 0;
   EXPECT_GE(picks(Rule::quire, pool, 1)[0], 10);
 }
 
 TEST(Select, NeighboursInTimeComeLast) {
-  Pool pool{
+  Candidates pool{
       .labels = unlabelled(9), .embeddings = at::eye(9), .spread = at::arange(9.0F), .spacing = 3};
   pool.labels[0] = 0;
   EXPECT_THAT(picks(Rule::entropy, pool, 4), ElementsAre(8, 5, 7, 6));
@@ -131,15 +131,16 @@ TEST_P(EveryRule, TakesEachUnlabelledSampleOnceAndNoOther) {
 }
 
 TEST_P(EveryRule, CopesWithIdenticalSamples) {
-  const Pool pool{unlabelled(9), at::ones({9, 2}), at::full({9, 2}, 0.5)};
+  const Candidates pool{unlabelled(9), at::ones({9, 2}), at::full({9, 2}, 0.5)};
   const auto all = picks(GetParam().second, pool, 5);
   EXPECT_EQ(std::set<int64_t>(all.begin(), all.end()).size(), 5);
 }
 
 TEST_P(EveryRule, AvoidsNearDuplicatesUnlessItIsRandom) {
   const auto originals = random_pool(300);
-  const Pool pool{unlabelled(1500), originals.embeddings.repeat({5, 1}) + 1e-3 * noise(1500, 16, 2),
-                  originals.probabilities.repeat({5, 1})};
+  const Candidates pool{unlabelled(1500),
+                        originals.embeddings.repeat({5, 1}) + 1e-3 * noise(1500, 16, 2),
+                        originals.probabilities.repeat({5, 1})};
   std::set<int64_t> distinct;
   for (const auto pick : picks(GetParam().second, pool, 200)) distinct.insert(pick % 300);
   EXPECT_EQ(distinct.size() == 200, GetParam().second != Rule::random);

@@ -3,7 +3,7 @@
 
 #include <regex>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "stations/inputs.h"
 #include "stations/metrics.h"
 #include "stations/names.h"
@@ -32,7 +32,7 @@ std::string changed(const std::string& pattern, const std::string& replacement,
 class Reading : public ::testing::Test {
  protected:
   Records read(const std::string& text, const ColumnChoice& choice = {}) {
-    write_text(table_.file, text);
+    io::write_text(table_.file, text);
     return read_records(table_, choice);
   }
 
@@ -100,10 +100,10 @@ TEST_F(Reading, AZipGivesItsTableUnlessItIsDamaged) {
   }
   ASSERT_EQ(zip_close(archive), 0);
   expect_clean(read_records(table_, {}));
-  auto bytes = read_text(table_.file);
+  auto bytes = io::read_text(table_.file);
   bytes[bytes.rfind("0.5")] = '7';
   EXPECT_THAT([&] { read(bytes); }, FailsWith("damaged"));
-  EXPECT_THAT([&] { read(bytes.substr(0, 100)); }, FailsWith("incomplete"));
+  EXPECT_THAT([&] { read(bytes.substr(0, 100)); }, FailsWith("truncated"));
 }
 
 TEST_F(Reading, FaultsAreNamedWithTheirRow) {

@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(australis_test_support STATIC ${sources})
 target_include_directories(australis_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(australis_test_support PUBLIC
-  australis::core GTest::gtest_main GTest::gmock)
+  australis::io australis::simulate GTest::gtest GTest::gmock)
 set_source_files_properties(support.cpp PROPERTIES
   COMPILE_DEFINITIONS AUSTRALIS_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 # Tests spend their time in the library, so optimising them would only slow the build.

@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "australis/core/error.h"
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 
 namespace australis::testing {
 namespace {
@@ -65,7 +65,7 @@ HttpReply reply_with(const HttpRequest& request, std::string_view content) {
 HttpReply reply_from(const HttpRequest& request, const std::filesystem::path& folder) {
   const auto path = folder / request.path.substr(1);
   if (!std::filesystem::is_regular_file(path)) return {404};
-  return reply_with(request, read_text(path));
+  return reply_with(request, io::read_text(path));
 }
 
 HttpServer::HttpServer(Handler handler)

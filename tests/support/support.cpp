@@ -3,19 +3,6 @@
 #include <cstdlib>
 
 namespace australis::testing {
-namespace {
-
-// Tests neither read the user's cache nor leave anything in it.
-class OwnCache : public ::testing::Environment {
-  void SetUp() override { setenv("XDG_CACHE_HOME", folder_.emplace().path().c_str(), 1); }
-  void TearDown() override { folder_.reset(); }
-
-  std::optional<TemporaryFolder> folder_;
-};
-
-[[maybe_unused]] const auto* const kOwnCache = ::testing::AddGlobalTestEnvironment(new OwnCache);
-
-}  // namespace
 
 TemporaryFolder::TemporaryFolder() {
   auto name = (std::filesystem::temp_directory_path() / "australis-XXXXXX").string();

@@ -2,8 +2,8 @@
 
 #include <ATen/ATen.h>
 
-#include "australis/data/simulated.h"
 #include "australis/model/model.h"
+#include "australis/simulate/atmosphere.h"
 
 namespace australis::testing {
 
@@ -18,7 +18,7 @@ inline std::shared_ptr<data::Dataset> simulated(int64_t rows, int64_t columns, i
                                                 const Layout& layout = {.levels = {500, 850}}) {
   const Box box{-22, -22 - 0.25 * static_cast<double>(rows - 1), 15,
                 15 + 0.25 * static_cast<double>(columns - 1)};
-  return data::simulate(
+  return simulate::atmosphere(
       {.grid = Grid::regular(box, 0.25), .layout = layout, .period = times(0, count - 1)});
 }
 

@@ -1,5 +1,5 @@
-#include "australis/core/files.h"
 #include "australis/forecast/forecaster.h"
+#include "australis/io/files.h"
 #include "australis/weights/hash.h"
 #include "support/support.h"
 #include "support/tensors.h"
@@ -26,7 +26,7 @@ ops::Compute fp32() { return ops::choose_compute("auto", "fp32"); }
 
 std::vector<double> column_of(const std::filesystem::path& file, const std::string& name) {
   std::vector<double> values;
-  std::istringstream lines(read_text(file));
+  std::istringstream lines(io::read_text(file));
   int64_t position = -1;
   for (std::string line; std::getline(lines, line);) {
     std::vector<std::string> cells;

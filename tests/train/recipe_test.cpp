@@ -1,7 +1,7 @@
-#include <csignal>
 #include <thread>
 
-#include "australis/core/files.h"
+#include "australis/core/context.h"
+#include "australis/io/files.h"
 #include "australis/train/saved_run.h"
 #include "australis/weights/hash.h"
 #include "support/support.h"
@@ -192,16 +192,19 @@ TEST_F(AutomaticRun, ResumesFromWithinTheRaceToTheSameBits) {
   EXPECT_LT(*whole.best_validation_loss, 0.8 * *whole.initial_validation_loss);
   EXPECT_EQ(whole.recipe.schedule.stages, (std::vector<RolloutStage>{{1, 0.5}, {2, 0.7}}));
 
-  options_.resume = options_.stop_on_signal = true;
+  options_.resume = true;
+  Cancellation cancellation = nullptr;
+  const Context context({.cancellation = &cancellation});
   std::atomic<int> reads = 0;
   options_.before_writing = [&] {
     weather_->listener = [&] {
-      if (++reads == 15 || reads == 150) std::raise(SIGTERM);
+      if (++reads == 15 || reads == 150) cancellation = "a test";
     };
   };
   for (const auto* moment : {"during the race", "after step"}) {
     EXPECT_THAT([&] { run("broken"); }, FailsWith(moment));
     weather_->listener = {};
+    cancellation = nullptr;
   }
   EXPECT_EQ(run("broken").race.size(), whole.race.size());
   EXPECT_EQ(weights(), expected);
@@ -228,12 +231,13 @@ TEST_F(AutomaticRun, IsCutAgainWhenTheMachineSlowsAndItsRecipeRepeatsIt) {
   options_.on_recipe = [&](const Recipe&) {
     if (!weather_->listener)
       weather_->listener = [] { std::this_thread::sleep_for(std::chrono::milliseconds(150)); };
+    return options_.settings;
   };
   const auto capped = run("capped");
   const auto& schedule = capped.recipe.schedule;
   ASSERT_FALSE(schedule.replans.empty());
   EXPECT_LT(capped.steps, schedule.first_plan());
-  EXPECT_TRUE(read_text(folder_ / "capped/metrics.csv").ends_with(",4\n"));
+  EXPECT_TRUE(io::read_text(folder_ / "capped/metrics.csv").ends_with(",4\n"));
   const auto expected = weights();
 
   weather_->listener = {};

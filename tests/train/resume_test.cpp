@@ -4,7 +4,8 @@
 #include <atomic>
 #include <csignal>
 
-#include "australis/core/files.h"
+#include "australis/core/context.h"
+#include "australis/io/files.h"
 #include "australis/train/saved_run.h"
 #include "australis/train/train.h"
 #include "australis/weights/hash.h"
@@ -66,6 +67,8 @@ class Resume : public ::testing::Test {
     model_.adapter = model::new_adapter(
         model_, {.rank = 1, .targets = {"encoder_layers.0.blocks.0.attn.qkv"}}, 0);
     options_.output_dir = folder;
+    cancellation_ = nullptr;
+    const Context context({.cancellation = &cancellation_});
     return train(model_,
                  std::make_shared<forecast::Frames>(weather_, 0, forecast::Boundary{.width = 2}),
                  {}, options_);
@@ -75,7 +78,7 @@ class Resume : public ::testing::Test {
   std::string run_until(int64_t step, const std::function<void()>& act) {
     std::atomic<bool> done = false;
     const auto logged = [log = broken_ / "metrics.csv"] {
-      return fs::exists(log) ? std::ranges::count(read_text(log), '\n') - 1 : 0;
+      return fs::exists(log) ? std::ranges::count(io::read_text(log), '\n') - 1 : 0;
     };
     step = std::max(step, logged() + 1);
     weather_->listener = [&] {
@@ -95,6 +98,7 @@ class Resume : public ::testing::Test {
     return weights::sha256_of_file(folder / "adapter/adapter_model.safetensors");
   }
 
+  Cancellation cancellation_;
   testing::TemporaryFolder folder_;
   fs::path whole_ = folder_ / "whole";
   fs::path broken_ = folder_ / "broken";
@@ -110,16 +114,15 @@ class Resume : public ::testing::Test {
                         .epochs = 3,
                         .learning_rate = 0.01,
                         .resume = true,
-                        .settings = {{"seed", "0"}},
-                        .stop_on_signal = true};
+                        .settings = {{"seed", "0"}}};
 };
 
-TEST_F(Resume, GivesTheSameBitsAfterSignals) {
+TEST_F(Resume, GivesTheSameBitsAfterCancellations) {
   for (const int64_t replay_buffer : {0, 3}) {
     options_.replay_buffer = replay_buffer;
     const auto whole = run(whole_);
     for (const int64_t step : {1, 3, 6}) {
-      EXPECT_THAT(run_until(step, [&] { std::raise(step == 3 ? SIGINT : SIGTERM); }),
+      EXPECT_THAT(run_until(step, [&] { cancellation_ = "a test"; }),
                   ::testing::HasSubstr("--resume"));
       EXPECT_GE(find_saved_run(broken_)->step, step);
     }
@@ -127,8 +130,8 @@ TEST_F(Resume, GivesTheSameBitsAfterSignals) {
     EXPECT_GE(resumed.resumed_from, 6);
     EXPECT_EQ(resumed.final_loss, whole.final_loss);
     EXPECT_EQ(adapter_in(broken_), adapter_in(whole_));
-    EXPECT_EQ(read_text(broken_ / "validation.csv"), read_text(whole_ / "validation.csv"));
-    EXPECT_EQ(std::ranges::count(read_text(broken_ / "metrics.csv"), '\n'), 1 + 9);
+    EXPECT_EQ(io::read_text(broken_ / "validation.csv"), io::read_text(whole_ / "validation.csv"));
+    EXPECT_EQ(std::ranges::count(io::read_text(broken_ / "metrics.csv"), '\n'), 1 + 9);
     EXPECT_EQ(run(broken_).resumed_from, 9);
     for (const auto& folder : {whole_, broken_}) fs::remove_all(folder);
   }
@@ -162,15 +165,18 @@ TEST_F(Resume, KeepsTheLastGoodStateWhenTheLossIsNotFinite) {
 TEST_F(Resume, TakesUpTheThreadsThatWereChosen) {
   const int usual = at::get_num_threads();
   at::set_num_threads(1);
-  run_until(2, [] { std::raise(SIGTERM); });
+  run_until(2, [&] { cancellation_ = "a test"; });
   at::set_num_threads(2);
+  int threads = 0;
+  options_.before_writing = [&] { threads = at::get_num_threads(); };
   run(broken_);
-  EXPECT_EQ(at::get_num_threads(), 1);
+  EXPECT_EQ(threads, 1);
+  EXPECT_EQ(at::get_num_threads(), 2);
   at::set_num_threads(usual);
 }
 
 TEST_F(Resume, RefusesOtherSettingsDataOrWeightsByKey) {
-  run_until(2, [] { std::raise(SIGTERM); });
+  run_until(2, [&] { cancellation_ = "a test"; });
   options_.settings["seed"] = "1";
   weather_->warmth = 281;
   model_.parameters.begin()->second.add_(1);
@@ -182,7 +188,6 @@ TEST_F(Resume, RefusesOtherSettingsDataOrWeightsByKey) {
 
 // Every later release must pass this with the same files.
 TEST_F(Resume, OpensTheStateAndTheAdapterOfFormatVersionOne) {
-  const int usual = at::get_num_threads();
   fs::copy(testing::fixture("run-v1"), broken_, fs::copy_options::recursive);
   auto tuned = model_;
   model::attach_adapter(tuned, broken_ / "adapter");
@@ -191,7 +196,6 @@ TEST_F(Resume, OpensTheStateAndTheAdapterOfFormatVersionOne) {
   const auto resumed = run(broken_);
   EXPECT_GE(resumed.resumed_from, 4);
   EXPECT_NEAR(resumed.final_loss, run(whole_).final_loss, 1e-4);
-  at::set_num_threads(usual);
 }
 
 }  // namespace

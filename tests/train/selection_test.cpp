@@ -1,7 +1,7 @@
-#include <csignal>
 #include <set>
 
-#include "australis/core/files.h"
+#include "australis/core/context.h"
+#include "australis/io/files.h"
 #include "australis/train/train.h"
 #include "australis/weights/hash.h"
 #include "support/support.h"
@@ -42,7 +42,7 @@ class Selecting : public ::testing::Test {
     model_ = testing::adapted_model(model::preset("tiny"));
     return train(model_, std::make_shared<forecast::Frames>(weather_, 1), compute_, options_);
   }
-  std::string saved() const { return read_text(options_.output_dir / kSelectionFile); }
+  std::string saved() const { return io::read_text(options_.output_dir / kSelectionFile); }
 
   testing::TemporaryFolder folder_;
   std::shared_ptr<OneStorm> weather_ = std::make_shared<OneStorm>();
@@ -107,17 +107,19 @@ TEST_F(Selecting, AStoppedRunResumesWithTheSameStartsAndWeights) {
   const auto hash = weights::fingerprint(model_.adapter->named_tensors());
 
   options_.output_dir = folder_ / "stopped";
-  options_.stop_on_signal = true;
+  Cancellation cancellation = nullptr;
+  const Context context({.cancellation = &cancellation});
   std::atomic<bool> raised = false;
   weather_->listener = [&] {
     const auto path = options_.output_dir / kSelectionFile;
     if (std::filesystem::exists(path) && saved().ends_with(",1\n") && !raised.exchange(true)) {
-      std::raise(SIGTERM);
+      cancellation = "SIGTERM";
     }
   };
   EXPECT_THAT([&] { run(); }, testing::FailsWith("SIGTERM"));
   EXPECT_THAT(saved(), ::testing::EndsWith(",1\n"));
   options_.resume = true;
+  cancellation = nullptr;
   run();
   EXPECT_EQ(saved(), starts);
   EXPECT_EQ(weights::fingerprint(model_.adapter->named_tensors()), hash);

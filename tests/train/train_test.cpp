@@ -1,6 +1,6 @@
 #include "australis/train/train.h"
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/weights/hash.h"
 #include "support/support.h"
 #include "support/tensors.h"
@@ -69,7 +69,7 @@ TEST(Train, KeepsTheBestAdapterAndLeavesTheBaseAlone) {
   const auto result = train(model, frames, compute, options);
   EXPECT_LT(*result.best_validation_loss, 0.95 * *result.initial_validation_loss);
   EXPECT_EQ(weights::fingerprint(model.parameters), base);
-  EXPECT_EQ(std::ranges::count(read_text(folder / "metrics.csv"), '\n'), 1 + 9);
+  EXPECT_EQ(std::ranges::count(io::read_text(folder / "metrics.csv"), '\n'), 1 + 9);
 
   model::attach_adapter(model, folder / "adapter");
   const double reloaded = Learner(model, frames, compute, options)

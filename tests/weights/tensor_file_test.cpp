@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "australis/core/files.h"
+#include "australis/io/files.h"
 #include "australis/weights/hash.h"
 #include "australis/weights/static_pickle.h"
 #include "support/support.h"
@@ -33,7 +33,7 @@ void expect_same(const Tensors& found, const Tensors& expected) {
 class Weights : public ::testing::Test {
  protected:
   auto reading(const std::string& bytes) {
-    write_text(path, bytes);
+    io::write_text(path, bytes);
     return [this] { read_tensors(path); };
   }
 
@@ -43,13 +43,13 @@ class Weights : public ::testing::Test {
   }
 
   auto unpickling(const std::string& bytes) {
-    write_text(path, bytes);
+    io::write_text(path, bytes);
     return [this] { read_static_pickle(path); };
   }
 
   // Runs a script in the test's folder.
   void python(const std::string& script) {
-    write_text(folder / "script.py", script);
+    io::write_text(folder / "script.py", script);
     const auto command = fmt::format("cd '{}' && python script.py", folder.path().string());
     ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
   }
@@ -112,9 +112,9 @@ for protocol in (4, 5):
 
 TEST_F(Weights, RefusesTruncatedFiles) {
   write_torch_archive(path, assorted());
-  const auto archive = read_text(path);
+  const auto archive = io::read_text(path);
   write_safetensors(path, {assorted()});
-  for (const auto& whole : {archive, read_text(path)}) {
+  for (const auto& whole : {archive, io::read_text(path)}) {
     for (const size_t size : {size_t{20}, whole.size() / 2, whole.size() - 4}) {
       EXPECT_THAT(reading(whole.substr(0, size)), FailsWith("weights.bin", "cut short"));
     }
@@ -132,7 +132,7 @@ TEST_F(Weights, RefusesTensorsLargerThanTheirData) {
                   R"({"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})"),
               FailsWith("'w'", "cannot hold"));
   write_torch_archive(path, {{"w", at::zeros({5})}});
-  auto archive = read_text(path);
+  auto archive = io::read_text(path);
   archive[archive.find("(\x8a\x08\x05") + 3] = 6;
   EXPECT_THAT(reading(archive), FailsWith("'w'", "outside its data"));
 }
@@ -145,7 +145,7 @@ TEST_F(Weights, RefusesDeepOrEndlessInput) {
 }
 
 TEST_F(Weights, HashesAFile) {
-  write_text(path, "abc");  // The example in FIPS 180.
+  io::write_text(path, "abc");  // The example in FIPS 180.
   EXPECT_EQ(sha256_of_file(path),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }

@@ -44,7 +44,7 @@ requirements:
     - fmt
     - cli11 2.*
     - nlohmann_json 3.12.*
-    - libarrow
+    - xxhash
     - libutf8proc 2.*
     - openmpi 5.*
   run:

@@ -3,17 +3,21 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace australis {
 
-/// A fast hash that tells changed inputs apart. It may differ between builds, which costs only
-/// the reuse of results.
+/// XXH3, a fast hash that tells changed inputs apart. Stored files hold it, so it must never
+/// change.
 using Digest = uint64_t;
 
 Digest digest(std::string_view bytes);
-/// One for each CPU tensor, computed in parallel.
+/// One for each tensor, computed in parallel.
 std::vector<Digest> digests(at::TensorList tensors);
+
+/// 16 hexadecimal digits.
+std::string to_hex(Digest value);
 
 }  // namespace australis

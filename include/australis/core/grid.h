@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -35,11 +36,16 @@ struct Window {
 
 struct Grid {
   std::vector<double> latitudes;  ///< Degrees, north to south.
-  std::vector<double>
-      longitudes;  ///< Degrees, increasing: negative west of Greenwich if it is crossed.
+  /// Degrees, increasing: negative west of Greenwich if it is crossed.
+  std::vector<double> longitudes;
 
   /// Cells `spacing` degrees apart, from the box's north-west corner.
   static Grid regular(const Box& box, double spacing);
+
+  /// Throws unless there are cells, in the order that the members above must have.
+  void validate() const;
+  /// Degrees from one row to the next, and from one column to the next. 0 where there is only one.
+  std::array<double, 2> spacing() const;
 
   int64_t rows() const { return std::ssize(latitudes); }
   int64_t columns() const { return std::ssize(longitudes); }

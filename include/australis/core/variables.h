@@ -1,7 +1,12 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <ranges>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace australis {
 
@@ -12,34 +17,89 @@ struct Range {
   double high;
 };
 
-/// One entry of the catalogue.
-struct Variable {
-  std::string_view name;       ///< Aurora's, except that the surface geopotential is `z_sfc`.
-  std::string_view file_name;  ///< In the NetCDF files that we write.
-  std::string_view long_name;
-  std::string_view standard_name;  ///< CF.
-  std::string_view units;          ///< SI.
-  VariableKind kind;
-};
-
-std::span<const Variable> catalogue();
-
-/// Throws ConfigError, listing the known names.
-const Variable& variable(std::string_view name);
-
-/// The pressure levels, in hPa, that have statistics.
-std::span<const int> known_levels();
-
 /// Normalised values are (physical - location) / scale.
 struct Statistics {
   double location;
   double scale;
 };
 
-/// The statistics that Aurora was trained with. `level` is 0 for surface and static variables.
-Statistics published_statistics(std::string_view name, int level);
+/// A unit that files give a variable in. The value in SI units is scale * stored + offset.
+struct UnitForm {
+  std::string spellings;  ///< Apart by spaces, in lower case, and without punctuation.
+  double scale = 1;
+  double offset = 0;
+};
 
-/// Values that the atmosphere can take, wider than any record. `level` is in hPa, 0 at the surface.
-Range physical_bounds(std::string_view name, double level);
+/// How far the median of a field may move before the divergence check looks at the analyses.
+struct DriftAllowance {
+  double usual = 0;  ///< In the variable's units.
+  double stratosphere = usual;
+  bool moved_by_storms = false;      ///< Its changes have a longer tail than a temperature's.
+  bool less_in_large_boxes = false;  ///< A cyclone moves it only near its centre.
+};
+
+/// All that is known of one variable.
+struct Variable {
+  std::string name;       ///< Aurora's, except that the surface geopotential is `z_sfc`.
+  std::string file_name;  ///< In the NetCDF files that we write.
+  std::string long_name;
+  std::string standard_name;  ///< CF.
+  std::string units;          ///< SI.
+  VariableKind kind = VariableKind::surface;
+
+  int grib_parameter = 0;  ///< Its number in ECMWF's table 128.
+  std::string cds_name;    ///< At the Climate Data Store.
+  std::string spellings;   ///< Its other names in files, apart by spaces and in lower case.
+  /// Names under which files hold a geopotential as a height in metres.
+  std::string height_spellings;
+  std::vector<UnitForm> unit_forms;  ///< The SI one included.
+  bool free_text_units = false;      ///< Files say anything there, such as "(0 - 1)".
+
+  /// Values that the atmosphere can take, wider than any record. A geopotential aloft has none
+  /// here, since its bounds follow from its level.
+  std::optional<Range> bounds;
+  /// Those that Aurora was trained with: one, or one for each of known_levels(). A variable that
+  /// Aurora lacks has none, and gets its own from the training data.
+  std::vector<Statistics> statistics;
+  double loss_weight = 1;  ///< In Aurora's pretraining.
+  double log_unit = 0;     ///< If positive, the model sees log(1 + value / log_unit).
+  std::optional<DriftAllowance> drift;
+
+  bool accumulates = false;  ///< It is a sum over the time up to its valid time.
+  bool precipitation = false;
+  bool never_negative = false;  ///< Forecasts are written and scored with a floor at zero.
+  bool output_only = false;     ///< When it is added to a model, that gives it but never reads it.
+
+  /// `level` is in hPa, and 0 for surface and static variables.
+  Range bounds_at(double level) const;
+  Statistics statistics_at(int level) const;
+};
+
+/// The variables that a run knows. Copies share their entries, which never move.
+class Catalogue {
+ public:
+  /// Aurora's variables, with precipitation and the dew point.
+  static const Catalogue& standard();
+
+  /// Throws ConfigError if the name is taken.
+  void add(Variable variable);
+
+  auto all() const {
+    return entries_ | std::views::transform([](const auto& entry) -> auto& { return *entry; });
+  }
+  /// Throws ConfigError, listing the known names.
+  const Variable& at(std::string_view name) const;
+  const Variable& precipitation() const;
+
+ private:
+  std::vector<std::shared_ptr<const Variable>> entries_;
+};
+
+/// The catalogue of the current Context, and one of its entries.
+const Catalogue& catalogue();
+inline const Variable& variable(std::string_view name) { return catalogue().at(name); }
+
+/// The pressure levels, in hPa, that have statistics.
+std::span<const int> known_levels();
 
 }  // namespace australis

@@ -16,10 +16,11 @@
 
 namespace australis::data {
 
-/// A Zarr store has a hole where it was read. Its other times may be sound.
-class MissingChunk : public Error {
- public:
-  using Error::Error;
+/// What is known of where some analyses come from.
+struct Origin {
+  std::string source;  ///< Such as "ERA5". Empty where nobody has said.
+  std::optional<int64_t> member;
+  bool from_forecasts = false;  ///< Forecasts stand in for some of the analyses.
 };
 
 /// Physical values on one grid, by valid time. Any thread may call it.
@@ -39,9 +40,10 @@ class Dataset {
   /// Float32 (statics, rows, columns), never NaN.
   virtual at::Tensor statics() const = 0;
 
+  virtual Origin origin() const { return {}; }
   /// If not, nobody need read its states just to look for missing values.
   virtual bool may_have_gaps() const { return true; }
-  /// `tp` is the precipitation over this long, up to the valid time.
+  /// A variable that accumulates, such as rain, is the sum over this long up to its valid time.
   virtual Hours accumulation() const { return Hours(6); }
   /// About how many bytes of the source, as stored, reading these times takes.
   virtual int64_t stored_bytes(std::span<const Time> times) const {
@@ -62,7 +64,10 @@ struct DataOptions {
   std::map<std::string, std::string> rename;  ///< From a name in the files to the catalogue's.
   std::optional<int64_t> member;              ///< The number of the ensemble member to read.
   bool check_values = true;  ///< Whether reading refuses values that the atmosphere cannot take.
-  Hours accumulation{6};     ///< `tp` is the precipitation over this long, up to the valid time.
+  Hours accumulation{6};     ///< As Dataset::accumulation.
+  std::string source;        ///< For Dataset::origin.
+  /// Lets forecasts stand in for a variable that has no analyses, which is otherwise refused.
+  bool forecasts_as_analyses = false;
 };
 
 std::shared_ptr<Dataset> open_dataset(const DataOptions& options);

@@ -13,7 +13,7 @@ namespace australis::data {
 /// NetCDF-4 file with the names that CDS uses. The surface geopotential is `z_sfc`. With no times,
 /// the file holds the static fields alone. `advance` is told each count of times just written.
 void write_dataset(const std::filesystem::path& path, const Dataset& dataset,
-                   std::span<const Time> times, const Attributes& attributes = {},
+                   std::span<const Time> times, const formats::Attributes& attributes = {},
                    const std::function<void(int64_t)>& advance = {});
 
 }  // namespace australis::data

@@ -10,20 +10,19 @@
 
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
+#include "australis/core/provenance.h"
 #include "australis/core/time.h"
+#include "australis/formats/netcdf_file.h"
 
 namespace australis::data {
-
-/// A file's global attributes.
-using Attributes = std::map<std::string, std::string>;
 
 struct ForecastHeader {
   Grid grid;
   Layout layout;  ///< Its static fields are not written.
   Time start;
   std::vector<Time> times;  ///< The valid time of each step.
-  Attributes attributes;
-  Hours accumulation{6};  ///< What `tp` is summed over, if the layout has it.
+  formats::Attributes attributes;
+  Hours accumulation{6};  ///< As Dataset::accumulation.
 };
 
 /// Writes one forecast as compressed CF NetCDF-4, a few steps at a time. Nothing appears at the
@@ -31,30 +30,30 @@ struct ForecastHeader {
 class ForecastWriter {
  public:
   ForecastWriter(const std::filesystem::path& path, const ForecastHeader& header);
-  ~ForecastWriter();
-  ForecastWriter(ForecastWriter&&) noexcept;
-  ForecastWriter& operator=(ForecastWriter&&) noexcept;
 
   /// The next steps, as physical values (steps, channels, rows, columns).
-  void append(const at::Tensor& states);
-  /// Moves the file into place, once every step has been appended.
-  void finish();
-  /// Likewise, but to another path on the same file system.
-  void finish_as(const std::filesystem::path& path);
+  void append(const at::Tensor& states) { writer_->append(states); }
+  /// Moves the file into place, or `elsewhere` on the same file system, once every step has been
+  /// appended.
+  void finish(const std::filesystem::path& elsewhere = {}) { writer_->finish(elsewhere); }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<formats::FileWriter> writer_;
 };
 
 /// Writes all the steps at once.
 void write_forecast(const std::filesystem::path& path, const ForecastHeader& header,
                     const at::Tensor& states);
 
-/// The global attributes of a NetCDF file that hold text.
-Attributes read_attributes(const std::filesystem::path& path);
+using FileAttributes = std::map<std::filesystem::path, formats::Attributes>;
 
-/// The same for the first `most` of the NetCDF-4 files that paths and patterns name.
-std::vector<Attributes> read_attributes(const std::vector<std::string>& patterns, size_t most);
+/// The record of a forecast that Australis made, in this release or an earlier one. Nothing for any
+/// other file. Throws if the record is damaged.
+std::optional<Provenance> provenance_of(const std::filesystem::path& file,
+                                        const formats::Attributes& attributes);
+
+/// What the forecasts that Australis made among these files have in common, with all their caveats.
+/// Throws if they come from different models, or from different kinds of start or boundary.
+Provenance common_provenance(const FileAttributes& files);
 
 }  // namespace australis::data

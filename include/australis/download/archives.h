@@ -15,12 +15,12 @@ struct Plan {
   std::function<void()> run;
 };
 
-enum class Source { cds, weatherbench2_era5, weatherbench2_hres };
+enum class Provider { cds, weatherbench2_era5, weatherbench2_hres };
 
 struct AnalysisOptions {
-  Source source = Source::cds;
+  Provider source = Provider::cds;
   std::filesystem::path folder;
-  Selection selection;
+  Subset subset;
   std::vector<Period> periods;
   Services services;
 };
@@ -32,7 +32,7 @@ Plan plan_analyses(const AnalysisOptions& options);
 
 struct HresForecastOptions {
   std::filesystem::path folder;
-  Selection selection;
+  Subset subset;
   Period starts;
   Hours step{6};
   int64_t steps = 8;

@@ -12,7 +12,7 @@ inline constexpr Hours kOldestAnalysis{24};
 
 struct LatestOptions {
   std::filesystem::path folder;
-  Selection selection;
+  Subset subset;
   at::Tensor statics;  ///< (statics, rows, columns): the open data has no soil type.
   Hours step{6};
   int64_t driver_steps = 0;  ///< Steps of the IFS forecast to fetch too, for boundaries.

@@ -5,7 +5,7 @@
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
 #include "australis/core/time.h"
-#include "australis/net/http.h"
+#include "australis/io/http.h"
 
 namespace australis::download {
 
@@ -13,10 +13,10 @@ inline constexpr double kSpacing = 0.25;  ///< Degrees, in every service.
 inline constexpr Hours kInterval{6};      ///< Between analyses.
 
 /// What to take of each state.
-struct Selection {
+struct Subset {
   Grid grid;  ///< See data::grown_grid.
   Layout layout;
-  Hours accumulation{6};  ///< Of `tp`, where the layout holds it.
+  Hours accumulation{6};  ///< Of precipitation, where the layout holds it.
 };
 
 struct Services {
@@ -24,7 +24,7 @@ struct Services {
   std::string open_data_url = "https://data.ecmwf.int/forecasts";
   std::string cds_url = "https://cds.climate.copernicus.eu/api";
   std::string cds_key;
-  net::ClientOptions client;
+  io::ClientOptions client;
 
   /// Takes the account from CDSAPI_URL and CDSAPI_KEY, or else from ~/.cdsapirc or the file that
   /// CDSAPI_RC names, and mirrors from AUSTRALIS_WEATHERBENCH_URL and AUSTRALIS_OPEN_DATA_URL.

@@ -5,12 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "australis/core/provenance.h"
 #include "australis/data/forecasts.h"
 
 namespace australis::forecast {
 
-/// Stands in the description of every boundary that has seen the truth after a start.
-inline constexpr std::string_view kFutureAnalyses = "future analyses";
+/// Follows a model's name, where Caveats::future_analyses holds.
+inline constexpr std::string_view kFutureAnalysesNote =
+    "took its boundaries from future analyses, which no real forecast has";
 
 /// A ring along the grid's edge that a driver supplies at every step. Open the data with
 /// DataOptions::margin = width, so that the ring lies outside the region where the data allows.
@@ -19,12 +21,16 @@ struct Boundary {
   /// Forecasts on the Dataset's cells and layout. Without them, the analyses drive the ring, as
   /// they always do in training.
   std::shared_ptr<const data::Forecasts> driver;
-  std::string driver_name;          ///< For messages and files.
-  bool driver_is_hindcast = false;  ///< It was itself driven by analyses.
+  std::string driver_name;       ///< For messages and files.
+  Provenance driver_provenance;  ///< Where Australis made the driver.
 
   bool driven_by_analyses() const { return width > 0 && !driver; }
   /// Whether a forecast is told the truth after its start, which no real forecast can be.
-  bool future_analyses() const { return driven_by_analyses() || driver_is_hindcast; }
+  bool future_analyses() const {
+    return driven_by_analyses() || driver_provenance.caveats.future_analyses;
+  }
+  /// Those that any forecast within this boundary inherits.
+  Caveats caveats() const;
 
   /// The cells within the ring. Throws ConfigError if there are none.
   Window interior(const Grid& grid) const;

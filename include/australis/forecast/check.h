@@ -24,9 +24,8 @@ using DivergenceCheck = std::function<std::optional<std::string>(const at::Tenso
 void note_divergence(const at::Tensor& states, std::span<const Time> starts,
                      std::span<std::string> found, const DivergenceCheck& check);
 
-/// Raises negative humidity to zero in `states` (..., channels, rows, columns), as it is written
-/// and scored. The model may dip below zero, as the analyses do, but no user can do anything with
-/// that.
-void floor_humidity(const at::Tensor& states, const Layout& layout);
+/// Raises the variables that are never negative, such as humidity, to zero in `states` (...,
+/// channels, rows, columns). The model may dip below that, as the analyses do.
+void floor_at_zero(const at::Tensor& states, const Layout& layout);
 
 }  // namespace australis::forecast

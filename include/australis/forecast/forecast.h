@@ -14,13 +14,15 @@ struct ForecastOptions {
   int64_t batch_size = 0;  ///< 0 chooses by the device.
   std::filesystem::path folder;
   std::map<std::string, std::string> attributes;  ///< Added to each file.
+  Provenance provenance;  ///< What the caller knows beyond the Forecaster, added to each record.
   /// Called once the starts are checked, before anything in `folder` changes.
   std::function<void()> before_writing;
 };
 
-/// Writes one NetCDF file per usable start, and returns their paths. A forecast that diverges goes
-/// to a folder beside the others, named `diverged-` and their folder's name. Once all are written,
-/// it then fails, naming those starts.
+/// Writes one NetCDF file per usable start, and returns their paths. A file that is there already
+/// is kept if it is whole and has the same Provenance, and is otherwise moved to a folder beside
+/// the others, named `earlier-` and their folder's name. A forecast that diverges goes likewise to
+/// `diverged-`. Once all are written, it then fails, naming those starts.
 std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
                                                    const ForecastOptions& options);
 

@@ -12,9 +12,6 @@
 
 namespace australis::forecast {
 
-/// Throws ConfigError if the model's tuning needs a boundary or a variable that `frames` lack.
-void require_fit(const model::Model& model, const Frames& frames);
-
 /// A model made ready for one grid and device, within the boundary of its Frames.
 class Forecaster {
  public:
@@ -32,14 +29,13 @@ class Forecaster {
   const ops::Compute& compute() const;
   at::Device device() const;
   Hours step() const;
-  /// The data's, less any variable that the model lacks, as a base model lacks `tp`.
+  /// The data's, less any variable that the model lacks, as a base model lacks rain.
   const Layout& layout() const;
   /// The number of starts that `run` handles best, given the device and its memory.
   int64_t batch_size() const;
 
-  /// Stands for all that decides its forecasts, apart from Frames::input_digests. Reads every
-  /// weight.
-  Digest identity() const;
+  /// All that decides its forecasts, apart from the states that they read. Reads every weight.
+  Provenance provenance() const;
 
   /// Rolls out one batch of starts.
   void run(std::span<const Time> starts, int64_t steps, const Receiver& receive);

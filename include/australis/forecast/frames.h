@@ -12,15 +12,6 @@
 
 namespace australis::forecast {
 
-/// The states that a sample needs: from `steps_before` its start to `steps_after` it.
-struct SampleSpan {
-  Hours step{6};
-  int64_t steps_after = 0;
-  /// Whether all of them must lie in the period, as in training, or only the start.
-  bool within_period = false;
-  int64_t steps_before = 1;
-};
-
 /// What models are fed: a Dataset behind a cache of bounded size, and the boundary that every model
 /// on it gets. Any thread may call it.
 class Frames {
@@ -36,33 +27,23 @@ class Frames {
   /// Boundary::region: the cells that losses and scores cover.
   Window region() const { return region_; }
 
-  /// The starts in `period`, on multiples of 6 hours, whose states are all there and complete.
-  /// Logs what spoils the others, and fails if none is left.
-  std::vector<Time> usable_starts(const Period& period, const SampleSpan& span);
+  /// What is noted of a state when it is read, and kept after it has left the cache.
+  struct Summary {
+    std::string flaw;  ///< Names the fields that have missing values. Empty if there are none.
+    Digest digest = 0;
+  };
 
-  /// Whether the data has that time, with no missing value.
-  bool is_complete(Time time);
+  /// One for each time, which the data must hold. Reads those that have never been read.
+  std::vector<Summary> summaries(std::span<const Time> times);
 
   /// Physical float32 (count, starts, channels, rows, columns): for each start, the states from
   /// `first` steps after it. Fails on a missing value.
   at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
                        at::Device device);
 
-  /// As usable_starts, for forecasts: the ring's driver must have all their steps.
-  std::vector<Time> forecast_starts(const Period& period, Hours step, int64_t steps);
-  /// Physical (starts, channels, rows, columns): the driver's states after step `number` of
-  /// `steps`.
-  at::Tensor driver_states(std::span<const Time> starts, Hours step, int64_t number, int64_t steps,
-                           at::Device device);
-  /// Stands for the states that the driver gives one start. Empty without a driver.
-  std::string driver_digests(Time start, Hours step, int64_t steps);
-  /// For each start, a digest of all the states that its forecast reads, the driver's included.
-  std::vector<Digest> input_digests(std::span<const Time> starts, Hours step, int64_t steps);
-
  private:
   /// One (channels, rows, columns) tensor a time, from the cache or else read.
   std::vector<at::Tensor> frames(std::span<const Time> times);
-  std::string flaw(Time time);
   void set_capacity(int64_t bytes);
 
   std::shared_ptr<const data::Dataset> dataset_;
@@ -73,7 +54,7 @@ class Frames {
   std::mutex mutex_;
   std::map<Time, at::Tensor> cached_;
   std::list<Time> arrivals_;
-  std::map<Time, std::string> flaws_;  ///< For each time read so far; empty where it is complete.
+  std::map<Time, Summary> summaries_;
 };
 
 }  // namespace australis::forecast

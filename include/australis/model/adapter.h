@@ -7,6 +7,7 @@
 
 #include "australis/core/grid.h"
 #include "australis/core/layout.h"
+#include "australis/core/provenance.h"
 #include "australis/core/time.h"
 #include "australis/core/variables.h"
 #include "australis/ops/kernels.h"
@@ -37,19 +38,23 @@ struct AddedVariable {
   Statistics statistics{0, 1};  ///< After any logarithm.
   /// If positive, the model sees log(1 + value / log_unit), and gives no value below zero.
   double log_unit = 0;
+  bool output_only = false;  ///< It has a head, but no embedding.
 };
 using AddedVariables = std::map<std::string, AddedVariable>;
 
 /// What an adapter was made from.
-struct Provenance {
+struct TuningRecord {
   std::string preset;
   std::string base_fingerprint;
   Box region;
   Layout layout;
   int64_t boundary_width = 0;  ///< 0 for a bare crop.
   bool wrap_longitude = true;
-  std::vector<Period> training_periods;  ///< Validation included: it chose the adapter.
-  std::string training_data;             ///< Free text.
+  std::vector<Period> training_periods;          ///< Validation included: it chose the adapter.
+  std::string training_data;                     ///< Free text.
+  std::string source;                            ///< As data::Origin::source.
+  std::optional<std::array<double, 2>> spacing;  ///< As Grid::spacing. The first release kept none.
+  Provenance record;                             ///< Of the run that made it.
 };
 
 /// Everything that fine-tuning changes. The base weights never change.
@@ -59,7 +64,7 @@ struct Adapter {
   std::map<std::string, ops::LowRank> layers;  ///< By module name.
   weights::Tensors replacements;               ///< Fully trained tensors, by parameter name.
   AddedVariables added_variables;
-  Provenance provenance;
+  TuningRecord provenance;
 
   /// Every trained tensor, in a fixed order.
   std::vector<at::Tensor> tensors() const;

@@ -15,11 +15,12 @@ struct Model {
   weights::Tensors parameters;  ///< float32, by the names of Python Aurora 2.
   std::optional<Adapter> adapter;
   bool wrap_longitude = true;
-  std::optional<Provenance> merged;  ///< Of the adapter that save_merged put into `parameters`.
-  bool untrained = false;            ///< From fresh_model: there is no skill to keep or to beat.
+  bool allow_other_grid = false;  ///< Run on other levels, or at another spacing, than in tuning.
+  std::optional<TuningRecord> merged;  ///< Of the adapter that save_merged put into `parameters`.
+  bool untrained = false;              ///< From fresh_model: there is no skill to keep or to beat.
 
   /// The latest fine-tuning, or null. Its periods include those of any before it.
-  const Provenance* tuning() const {
+  const TuningRecord* tuning() const {
     return adapter ? &adapter->provenance : merged ? &*merged : nullptr;
   }
 };
@@ -39,7 +40,9 @@ Adapter new_adapter(const Model& model, const LoraOptions& options, uint64_t see
 /// Loads the adapter in `folder` onto the model. Refuses one that was made from another base.
 void attach_adapter(Model& model, const std::filesystem::path& folder);
 
+/// Whether the model forecasts that variable, and whether it also takes it as an input.
 bool has_surface_variable(const Model& model, const std::string& name);
+bool reads_surface_variable(const Model& model, const std::string& name);
 
 /// Gives the model's adapter an embedding and a head for the variable. They start at zero, so no
 /// other output changes.

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "australis/core/layout.h"
 #include "australis/core/time.h"
 #include "australis/ops/windows.h"
 
@@ -31,6 +32,11 @@ struct Preset {
   Hours step{6};
   int64_t own_lora_rank = 0;  ///< Of the adapters that the published checkpoint carries.
   PublishedFile published;
+  /// The variables that it has embeddings for, and those that it has heads for. A roll-out needs a
+  /// head for every input but the static ones, so only a surface variable may be in the second
+  /// alone.
+  Layout inputs;
+  Layout outputs{.statics = {}};
 };
 
 inline constexpr int64_t kLatentLevels = 4;  ///< The surface, and three for the upper air.

@@ -45,7 +45,8 @@ std::string to_string(const Compute& compute);
 int64_t available_memory(at::Device device);
 /// The most bytes that this process has held on the device.
 int64_t peak_memory(at::Device device);
-/// Makes allocations on a GPU fail once they total `bytes`. Main memory has no such limit.
+/// Makes allocations on a GPU fail once they total `bytes`, until the Context ends. Main memory has
+/// no such limit.
 void limit_memory(at::Device device, int64_t bytes);
 
 }  // namespace australis::ops

@@ -34,6 +34,7 @@ struct Windows {
   at::Tensor groups;  ///< int32 (windows, size). A window's padded tokens share one group.
   at::Tensor counts;  ///< int32 (windows): how many tokens are real.
   int64_t largest_count = 0;
+  int64_t token_count = 0;  ///< The real tokens of all the windows.
 };
 
 /// `wrap_longitude` lets shifted windows attend across the join of the east and west edges.

@@ -5,24 +5,19 @@
 #include <span>
 #include <string>
 
-/// The processes of one job under mpirun or srun. Without a launcher, or before `join`, there is
+#include "australis/core/context.h"
+
+/// The processes of one job under mpirun or srun. Unless the Context says otherwise, there is
 /// one rank and nothing here costs anything. Only the thread that joined may communicate, and every
 /// rank must make the same calls in the same order.
 namespace australis::parallel {
 
-struct Place {
-  int rank = 0;
-  int size = 1;
-  int local_rank = 0;  ///< Among the ranks on this machine.
-  int local_size = 1;
-};
-
-/// Starts MPI, if a launcher started this process.
-void join();
+/// Starts MPI, if a launcher started this process, and gives its place for a Context.
+Place join();
 /// Ends MPI. A `status` other than 0 ends every other rank too, at once.
 void leave(int status);
 
-const Place& place();
+inline const Place& place() { return Context::current().place(); }
 /// The first rank writes whatever is written once.
 inline bool is_first() { return place().rank == 0; }
 
@@ -41,5 +36,7 @@ double sum(double value);
 /// The first rank's text.
 std::string broadcast(std::string text);
 void barrier();
+/// Throws Cancelled on every rank if any has been asked to stop.
+void throw_if_cancelled();
 
 }  // namespace australis::parallel

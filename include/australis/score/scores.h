@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,6 +41,7 @@ struct ModelScores {
 
   int64_t training_starts = 0;  ///< Starts that touch the dates it was trained on.
   bool future_analyses = false;
+  std::set<std::string> notes;  ///< As Caveats::notes.
   int64_t diverged_starts = 0;
   std::string first_divergence;
 

@@ -39,8 +39,15 @@ struct SourceFacts {
   int64_t batch_size = 0;        ///< 0 for any.
   std::vector<Period> training_periods;
   bool future_analyses = false;  ///< Its boundaries come from analyses after the start.
+  std::set<std::string> notes;   ///< As Caveats::notes.
   bool climatology = false;      ///< It needs Batch::climate.
   bool may_have_gaps = false;    ///< NaN stands for missing data, rather than for divergence.
+
+  void set_caveats(const Caveats& caveats) {
+    training_periods = caveats.training_periods;
+    future_analyses = caveats.future_analyses;
+    notes = caveats.notes;
+  }
 };
 
 /// Anything that forecasts: a model, a baseline, or files.
@@ -81,8 +88,8 @@ std::shared_ptr<Source> model_source(std::string name, const model::Model& model
 struct FileOptions {
   std::string description;
   bool check = true;  ///< Look for unphysical values.
-  /// Of each file. Ours record their training dates, and any use of future analyses.
-  std::vector<data::Attributes> attributes;
+  /// Of each file. Ours record their caveats, and are refused if they come from different runs.
+  data::FileAttributes attributes;
 };
 
 /// `forecasts` must be on the region's cells.

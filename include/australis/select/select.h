@@ -18,7 +18,7 @@ inline constexpr int64_t kDensitySample = 1024;
 inline constexpr int64_t kQuireSample = 1024;
 
 /// Samples as the present model sees them, on the CPU. The random rule reads only the labels.
-struct Pool {
+struct Candidates {
   at::Tensor labels;      ///< int64 (samples): the class, or kUnlabelled. A regression has class 0.
   at::Tensor embeddings;  ///< float32 (samples, width)
   at::Tensor probabilities;  ///< A classifier's: float32 (samples, classes).
@@ -29,7 +29,8 @@ struct Pool {
 
 /// The `count` unlabelled samples that the rule values most, best first, or all if there are fewer.
 /// Except under the random rule, a near-duplicate of a better pick is taken only as a last resort.
-std::vector<int64_t> choose(Rule rule, const Pool& pool, int64_t count, at::Generator generator);
+std::vector<int64_t> choose(Rule rule, const Candidates& pool, int64_t count,
+                            at::Generator generator);
 
 /// How many samples are labelled once `round` of `rounds` equal rounds have spent their shares of
 /// `fraction`. It never exceeds the fraction, except that a first sample is always allowed.

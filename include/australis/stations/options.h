@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,7 +32,7 @@ struct Table {
 };
 
 /// Where the first model comes from. By default, it is the table's other stations.
-struct Source {
+struct TransferSource {
   /// Another file. What is left empty is as in the target's table, after `columns`.
   Table table{.date = "", .station = ""};
   std::filesystem::path model;                 ///< Or a saved model.
@@ -54,7 +56,7 @@ struct StationOptions {
   int64_t neighbours = 8;  ///< Other stations of the file whose weather on that day is read too.
 
   bool transfer = true;
-  Source source;
+  TransferSource source;
 
   double budget = 0.2;
   int64_t rounds = 4;
@@ -65,6 +67,16 @@ struct StationOptions {
   Fitting after_transfer{8, 1.5e-3};
 
   std::filesystem::path output_dir;  ///< Empty writes nothing.
+  /// Called once all is computed, before anything in `output_dir` changes.
+  std::function<void()> before_writing;
 };
+
+inline constexpr const char* kScoresFile = "stations.csv";
+inline constexpr const char* kQueriesFile = "queries.csv";
+inline constexpr const char* kModelFile = "station-model.safetensors";
+inline constexpr const char* kPredictionsFile = "predictions.csv";
+inline constexpr const char* kLabelNextFile = "label-next.csv";
+inline constexpr std::array kOutputFiles{kScoresFile, kQueriesFile, kModelFile, kPredictionsFile,
+                                         kLabelNextFile};
 
 }  // namespace australis::stations

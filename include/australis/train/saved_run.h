@@ -10,6 +10,11 @@
 namespace australis::train {
 
 inline constexpr const char* kRunStateFile = "state.safetensors";
+inline constexpr const char* kMetricsFile = "metrics.csv";
+inline constexpr const char* kMetricsHeader =
+    "step,epoch,loss,learning_rate,gradient_norm,samples,seconds,memory_gib,rollout_steps\n";
+inline constexpr const char* kValidationFile = "validation.csv";
+inline constexpr const char* kValidationHeader = "step,epoch,loss\n";
 inline constexpr int kRunStateFormatVersion = 2;
 
 /// How far the run in an output folder got.

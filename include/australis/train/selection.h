@@ -15,5 +15,6 @@ struct Selection {
 };
 
 inline constexpr const char* kSelectionFile = "selected-starts.csv";
+inline constexpr const char* kSelectionHeader = "start,round\n";
 
 }  // namespace australis::train

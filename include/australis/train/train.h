@@ -68,13 +68,13 @@ struct TrainOptions {
   /// Between saves of the state. Default: a minute, or more if saving would take over 2% of the
   /// run.
   std::optional<double> save_seconds;
-  bool stop_on_signal = false;  ///< On SIGINT or SIGTERM, save the state and throw.
   /// When the work that counts towards `hours` began. Default: at the call.
   std::optional<std::chrono::steady_clock::time_point> began;
   /// Called once all is checked, before anything in `output_dir` changes.
   std::function<void()> before_writing;
-  /// Called when the recipe is settled or taken up again, and after each replan.
-  std::function<void(const Recipe&)> on_recipe;
+  /// Called when the recipe is settled or taken up again, and after each replan. Returns the keys
+  /// that repeat the run, for the adapter's Provenance.
+  std::function<std::map<std::string, std::string>(const Recipe&)> on_recipe;
 };
 
 /// One rate's trial in the race.
@@ -102,6 +102,7 @@ struct TrainResult {
 
 /// Trains `model.adapter`, and leaves there the one with the best validation loss, which may be the
 /// one that it began with. A surface variable of the data that the model lacks is added to it.
+/// If the Context is cancelled, it saves the state and throws Cancelled.
 TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& frames,
                   const ops::Compute& compute, const TrainOptions& options);
 

@@ -1,213 +1,27 @@
-#include "australis/core/memory.h"
-#include "australis/core/progress.h"
-#include "australis/data/regions.h"
-#include "australis/data/simulated.h"
-#include "cli/boundary.h"
+#include <fmt/ranges.h>
+
+#include <ranges>
+
 #include "cli/command.h"
-#include "cli/fetching.h"
-#include "cli/inputs.h"
 
 namespace australis::cli {
 namespace {
 
-/// Prints a line for each thing checked, and goes on after a fault, so that one run shows them all.
-class Checklist {
- public:
-  void item(std::string_view name, const std::function<std::string()>& check) {
-    std::string finding;
-    try {
-      finding = check();
-    } catch (const Error& error) {
-      wrong_config_ |= dynamic_cast<const ConfigError*>(&error) != nullptr;
-      if (std::ranges::count(faults_, error.what()) == 0) faults_.emplace_back(error.what());
-      finding = "FAILED";
-    }
-    fmt::print("{:<10}{}\n", name, finding);
-    std::fflush(stdout);
-  }
-
-  void finish() const {
-    if (faults_.empty()) return fmt::print("No fault found.\n");
-    if (wrong_config_) fail<ConfigError>("{}", fmt::join(faults_, "\n"));
-    fail("{}", fmt::join(faults_, "\n"));
-  }
-
- private:
-  std::vector<std::string> faults_;
-  bool wrong_config_ = false;
-};
-
-std::string gibibytes(int64_t bytes) {
-  return fmt::format("{:.2f} GiB", static_cast<double>(bytes) / kGibibyte);
+void print_finding(const jobs::Finding& finding) {
+  auto subject = finding.subject;
+  for (const auto line : std::views::split(finding.text, '\n'))
+    fmt::print("{:<10}{}\n", std::exchange(subject, ""),
+               std::string_view(line.begin(), line.end()));
+  std::fflush(stdout);
 }
 
-std::string describe_data(const data::Dataset& dataset) {
-  const auto& times = dataset.times();
-  return fmt::format("{}; {} fields at {} times, {}", to_string(dataset.grid()),
-                     dataset.layout().size(), times.size(),
-                     times.empty() ? "none" : to_string(Period{times.front(), times.back()}));
-}
-
-bool awaits_data(const Config& config) {
-  return config.data.region && std::ranges::none_of(config.data.files, names_something);
-}
-
-// Simulated weather on the cells that `download` would fetch, at every time that the jobs read.
-std::shared_ptr<forecast::Frames> stand_in_frames(const Config& config) {
-  const auto& preset = model::preset(config.model.preset);
-  std::vector<Period> periods;
-  if (config.given.contains("train.period")) periods.push_back(config.train.period);
-  if (config.train.validation) periods.push_back(*config.train.validation);
-  if (config.given.contains("forecast.period")) periods.push_back(config.forecast.period);
-  if (periods.empty()) periods.emplace_back();
-  const Time first = std::ranges::min(periods, {}, &Period::first).first;
-  const Time last = std::ranges::max(periods, {}, &Period::last).last;
-  const auto& data = config.data;
-  const double spacing = preset.name == "large-0.1" ? 0.1 : download::kSpacing;
-  return std::make_shared<forecast::Frames>(
-      data::simulate({.grid = data::grown_grid(*data.region, spacing, data.patch, data.margin),
-                      .layout = data.layout,
-                      .period = {std::chrono::floor<std::chrono::days>(first - preset.step),
-                                 last + config.forecast.steps * preset.step}}),
-      0, forecast::Boundary{.width = config.boundary.width});
-}
-
-std::string check_weights(const Config& config, model::Model& model) {
-  const auto name = describe_checkpoint(config.model, config.seed);
-  if (!needs_download(config.model)) {
-    model = load_base(config.model, config.seed);
-    return fmt::format("{}, from {}", config.model.preset, name);
-  }
-  model = model::random_model(model::preset(config.model.preset), config.seed);
-  return name + " is not downloaded yet, so the times below are from random weights of its size";
-}
-
-std::string check_adapter(const Config& config, const Inputs& inputs) {
-  if (config.adapter == "none") return "none";
-  const bool to_come =
-      config.given.contains("train.period") && config.adapter == config.output_dir / "adapter";
-  if (to_come && !std::filesystem::exists(config.adapter)) return "not trained yet";
-  if (needs_download(config.model)) {
-    model::load_adapter(config.adapter);
-    return config.adapter.string() + " opens, and awaits its base";
-  }
-  auto tuned = inputs.model;
-  attach_saved(tuned, config.model, config.adapter);
-  if (inputs.frames && !awaits_data(config)) {
-    warn_of_differences(tuned, *inputs.frames);
-    if (!to_come) forecast::require_fit(tuned, *inputs.frames);
-  }
-  return config.adapter.string() + " fits the base";
-}
-
-std::string check_training(const Config& config, const Inputs& inputs) {
-  auto model = inputs.model;
-  model.adapter = model::new_adapter(model, config.lora, config.seed);
-  int64_t trained = 0;
-  for (const auto& tensor : model.adapter->tensors()) trained += tensor.numel();
-  const auto plan = train::estimate(model, inputs.frames, inputs.compute, config.train);
-  auto text = fmt::format(
-      "{} samples and {} for validation; {} parameters; {} steps; about {} of memory and {}",
-      plan.samples, plan.validation_samples, trained, plan.steps, gibibytes(plan.bytes),
-      describe_duration(plan.seconds));
-  if (!config.train.hours) return text;
-  if (plan.steps == plan.uncapped_steps) return text + ", which is within train.hours";
-  return fmt::format("{}\n{:10}train.hours allows {:.2g} epochs; all {} steps would take {}", text,
-                     "", plan.epochs, plan.uncapped_steps,
-                     describe_duration(plan.uncapped_seconds));
-}
-
-// Times a second step, since the first one also packs weights and plans kernels.
-double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> starts) {
-  using Clock = std::chrono::steady_clock;
-  // Without the ring, whose driver may end before that step.
-  const auto bare = std::make_shared<forecast::Frames>(
-      std::shared_ptr<const data::Dataset>(inputs.frames, &inputs.frames->dataset()));
-  forecast::Forecaster forecaster(inputs.model, bare, inputs.compute, starts.front());
-  const auto batch = starts.first(std::min<size_t>(forecaster.batch_size(), starts.size()));
-  std::vector<Clock::time_point> ends;
-  forecaster.run(batch, 2, [&](int64_t, const at::Tensor& state) {
-    state.cpu();
-    ends.push_back(Clock::now());
-  });
-  return std::chrono::duration<double>(ends[1] - ends[0]).count() / std::ssize(batch);
-}
-
-std::string check_forecasts(const Config& config, Inputs inputs) {
-  if (!config.boundary.driver.empty() && !awaits_data(config)) inputs.frames = open_frames(config);
-  const auto& dataset = inputs.frames->dataset();
-  const auto starts = inputs.frames->forecast_starts(
-      config.forecast.period, inputs.model.preset.step, config.forecast.steps);
-  const int64_t states = std::ssize(starts) * config.forecast.steps;
-  const int64_t values = dataset.layout().size() * dataset.grid().rows() * dataset.grid().columns();
-  return fmt::format("{} starts of {} steps; {} of files before compression; about {}",
-                     starts.size(), config.forecast.steps, gibibytes(states * values * 4),
-                     describe_duration(states * seconds_per_sample_step(inputs, starts)));
-}
-
-// Reads the analyses that the forecasts are scored against, as far as the data holds them.
-std::string check_scoring(const Config& config, const std::shared_ptr<forecast::Frames>& open) {
-  const auto frames = open ? open : open_frames(config);
-  const Hours step = model::preset(config.model.preset).step;
-  const forecast::SampleSpan span{.step = step, .steps_after = config.forecast.steps};
-  const auto& times = frames->dataset().times();
-  const Time first_end = config.forecast.period.first + config.forecast.steps * step;
-  if (config.score.regions.empty() && (times.empty() || times.back() < first_end)) {
-    return "not possible until the data reaches " + to_string(first_end);
-  }
-  return fmt::format("{} starts", frames->usable_starts(config.forecast.period, span).size());
-}
-
-void check(const Call& call) {
-  const auto config = load_config(call);
-  if (call.has("--resolved")) return fmt::print("{}", to_yaml(config));
-  Inputs inputs{.compute = prepare_compute(config)};
-  Checklist list;
-  list.item("Device", [&] {
-    return fmt::format("{}; {} of memory free", to_string(inputs.compute),
-                       gibibytes(ops::available_memory(inputs.compute.device)));
-  });
-  list.item("Data", [&] {
-    if (awaits_data(config)) {
-      inputs.frames = stand_in_frames(config);
-      if (!config.source.empty()) {
-        return "not downloaded yet, so the figures below are from simulated weather on " +
-               to_string(inputs.frames->dataset().grid());
-      }
-    }
-    inputs.frames = open_frames(for_training(config));
-    return describe_data(inputs.frames->dataset());
-  });
-  // Before the download, these would only fail for want of files.
-  const auto to_come = [](const Config& own) { return awaits_data(own) && !own.source.empty(); };
-  if (!config.score.regions.empty()) {
-    for (const auto& region : scored_regions(config)) {
-      list.item("Region", [&] {
-        if (to_come(region.second)) return region.first + ": not downloaded yet";
-        return region.first + ": " + describe_data(open_frames(region.second)->dataset());
-      });
-    }
-  }
-  list.item("Weights", [&] { return check_weights(config, inputs.model); });
-  if (inputs.model.parameters.empty()) return list.finish();
-  // Simulated weather cannot tell what precision the weights need on the user's.
-  if (awaits_data(config) || needs_download(config.model)) inputs.compute.automatic = false;
-  list.item("Adapter", [&] { return check_adapter(config, inputs); });
-  if (inputs.frames && config.given.contains("train.period")) {
-    list.item("Train", [&] { return check_training(config, inputs); });
-  }
-  if (inputs.frames && config.given.contains("forecast.period")) {
-    list.item("Forecast", [&] { return check_forecasts(config, inputs); });
-  }
-  if (config.given.contains("forecast.period")) {
-    for (const auto& [name, own] : scored_regions(config)) {
-      const bool apart = !config.score.regions.empty();
-      if (to_come(own) || (!apart && (!inputs.frames || awaits_data(own)))) continue;
-      list.item("Score",
-                [&] { return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames); });
-    }
-  }
-  list.finish();
+void execute(const Call& call) {
+  const auto experiment = open_experiment(call);
+  if (call.has("--resolved")) return fmt::print("{}", to_yaml(experiment->config()));
+  const auto checked = experiment->check(print_finding);
+  if (checked.faults.empty()) return fmt::print("No fault found.\n");
+  if (checked.wrong_configuration) fail<ConfigError>("{}", fmt::join(checked.faults, "\n"));
+  fail("{}", fmt::join(checked.faults, "\n"));
 }
 
 }  // namespace
@@ -218,7 +32,7 @@ Command check_command() {
           .options = {kConfigOption, {"--resolved", "Only print every key's final value, as YAML"}},
           .examples = {"australis check run.yaml",
                        "australis check run.yaml train.rollout_steps=4 device=cpu"},
-          .run = check};
+          .run = execute};
 }
 
 }  // namespace australis::cli

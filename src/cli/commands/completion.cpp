@@ -1,8 +1,7 @@
 // The scripts are made from the tables of commands and keys, so they need no upkeep, and pressing
 // Tab does not wait for the program to load.
-#include "cli/built_in.h"
+#include "australis/config/built_in.h"
 #include "cli/command.h"
-#include "cli/config/config.h"
 
 namespace australis::cli {
 namespace {
@@ -24,11 +23,8 @@ complete -o default -F _australis australis
 )";
 
 std::vector<std::string> key_words() {
-  Config config;
-  Keys keys;
-  declare_keys(keys, config);
   std::vector<std::string> words;
-  for (const auto& key : keys.all()) words.push_back(key.name + "=");
+  for (const auto& key : config::describe_keys()) words.push_back(key.name + "=");
   return words;
 }
 
@@ -39,7 +35,8 @@ std::string case_of(const Command& command) {
   }
   std::string words;
   if (command.name == "init") {
-    for (const auto& config : built_in_configs()) words += fmt::format("{} ", config.name);
+    for (const auto& built_in : config::built_in_configs())
+      words += fmt::format("{} ", built_in.name);
   }
   // The first word after a command is a file, which the shell completes itself.
   return fmt::format("    *:{}) options='{}' words='{}'{} ;;\n", command.name, options, words,

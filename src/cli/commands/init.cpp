@@ -1,32 +1,26 @@
-#include "cli/built_in.h"
+#include "australis/config/built_in.h"
 #include "cli/command.h"
-#include "cli/config/config.h"
 
 namespace australis::cli {
 namespace {
 
 void print_keys() {
-  Config defaults;
-  Keys keys;
-  declare_keys(keys, defaults);
   fmt::print("| Key | Default | Meaning |\n|---|---|---|\n");
-  for (const auto& key : keys.all()) {
-    const auto value = key.write();
-    const bool unset = value == "null" || value == "[]" || value == "{}";
-    fmt::print("| `{}` | {} | {} |\n", key.name, unset ? "" : "`" + value + "`", key.help);
-  }
+  for (const auto& [name, value, help] : config::describe_keys())
+    fmt::print("| `{}` | {} | {} |\n", name, value.empty() ? "" : "`" + value + "`", help);
 }
 
 void init(const Call& call) {
   if (call.has("--keys")) {
     print_keys();
   } else if (call.has("NAME")) {
-    fmt::print("{}", built_in_config(call["NAME"]).text);
+    fmt::print("{}", config::built_in_config(call["NAME"]).text);
   } else {
     size_t width = 0;
-    for (const auto& config : built_in_configs()) width = std::max(width, config.name.size());
-    for (const auto& config : built_in_configs()) {
-      fmt::print("{:{}}  {}\n", config.name, width, config.summary());
+    for (const auto& built_in : config::built_in_configs())
+      width = std::max(width, built_in.name.size());
+    for (const auto& built_in : config::built_in_configs()) {
+      fmt::print("{:{}}  {}\n", built_in.name, width, built_in.summary());
     }
   }
 }

@@ -1,89 +1,13 @@
-#include <spdlog/spdlog.h>
+#include "australis/jobs/inspect.h"
 
-#include "australis/data/describe.h"
-#include "australis/model/adapter_record.h"
-#include "australis/model/model.h"
-#include "australis/weights/hash.h"
+#include <fmt/ranges.h>
+
 #include "cli/command.h"
-#include "cli/config/config.h"
 
 namespace australis::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
-
-int64_t count_values(const auto& tensors) {
-  int64_t count = 0;
-  for (const at::Tensor& tensor : tensors) count += tensor.numel();
-  return count;
-}
-
-Json describe_adapter(const fs::path& folder) {
-  const auto adapter = model::load_adapter(folder);
-  Json description{{"kind", "adapter"},
-                   {"rank", adapter.rank},
-                   {"alpha", adapter.alpha},
-                   {"low_rank_layers", adapter.layers.size()},
-                   {"fully_trained_tensors", adapter.replacements.size()},
-                   {"parameters", count_values(adapter.tensors())}};
-  description.update(Json(model::record_of(adapter)));
-  for (auto& ends : description["training_periods"]) {
-    ends = fmt::format("{} to {}", ends[0].get<std::string>(), ends[1].get<std::string>());
-  }
-  return description;
-}
-
-Json describe_checkpoint(const fs::path& file) {
-  const auto tensors = weights::read_tensors(file).tensors;
-  int64_t parameters = 0;
-  for (const auto& [name, tensor] : tensors) parameters += tensor.numel();
-  const auto sha256 = weights::sha256_of_file(file);
-  Json description{{"kind", "checkpoint"},
-                   {"tensors", tensors.size()},
-                   {"parameters", parameters},
-                   {"sha256", sha256},
-                   {"presets", Json::array()}};
-  for (const auto& preset : model::presets()) {
-    if (preset.published.sha256 == sha256) description["published_as"] = preset.published.name;
-    try {
-      const auto model = model::load_model(preset, file);
-      description["presets"].push_back(preset.name);
-      if (description.contains("fingerprint")) continue;
-      description["fingerprint"] = weights::fingerprint(model.parameters);
-    } catch (const Error& error) {
-      spdlog::debug("{}", error.what());
-    }
-  }
-  if (description["presets"].empty()) description["problems"] = {"It fits none of the presets."};
-  return description;
-}
-
-// A shell expands `inspect *.nc` into several paths, which arrive among the overrides.
-Json describe_data(const Call& call) {
-  std::vector<std::string> files{call["PATH"]};
-  std::vector<std::string> overrides;
-  for (const auto& word : call.overrides) {
-    (fs::exists(word) || word.find('=') == std::string::npos ? files : overrides).push_back(word);
-  }
-  auto options = load_config({"inspect", "", fs::current_path()}, overrides).data;
-  options.files = files;
-  return data::describe(options);
-}
-
-Json describe(const Call& call) {
-  const fs::path path = call["PATH"];
-  const auto extension = path.extension();
-  if (fs::exists(path / "adapter_config.json")) return describe_adapter(path);
-  if (fs::exists(path / "adapter/adapter_config.json")) return describe_adapter(path / "adapter");
-  if (path.filename() == "adapter_config.json" || path.filename() == "adapter_model.safetensors") {
-    return describe_adapter(fs::absolute(path).parent_path());
-  }
-  for (const auto* weights : {".ckpt", ".safetensors", ".pt", ".pth", ".bin"}) {
-    if (extension == weights) return describe_checkpoint(path);
-  }
-  return describe_data(call);
-}
 
 std::string to_text(const Json& value) {
   if (value.is_string()) return value;
@@ -123,8 +47,15 @@ void print_for_people(const Json& description) {
   }
 }
 
-void inspect(const Call& call) {
-  const auto description = describe(call);
+void execute(const Call& call) {
+  // A shell expands `inspect *.nc` into several paths, which arrive among the overrides.
+  std::vector<std::string> paths{call["PATH"]};
+  std::vector<std::string> overrides;
+  for (const auto& word : call.overrides) {
+    const bool is_path = std::filesystem::exists(word) || word.find('=') == std::string::npos;
+    (is_path ? paths : overrides).push_back(word);
+  }
+  const auto description = jobs::inspect(paths, overrides);
   if (!call.has("--json")) return print_for_people(description);
   fmt::print("{}\n", description.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -139,7 +70,7 @@ Command inspect_command() {
           .examples = {"australis inspect era5/*.nc",
                        "australis inspect model-output.nc --json 'data.rename={TEMP2: 2t}'",
                        "australis inspect runs/south-africa-era5/adapter"},
-          .run = inspect};
+          .run = execute};
 }
 
 }  // namespace australis::cli

@@ -18,13 +18,14 @@ set(vector_sources
 set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 target_sources(australis_ops PRIVATE ${vector_sources}
-  cpu/amx.cpp cpu/backend.cpp cpu/fused.cpp cpu/instructions.cpp cpu/layers.cpp cpu/memory.cpp
+  cpu/amx.cpp cpu/backend.cpp cpu/fused.cpp cpu/instructions.cpp cpu/layers.cpp
   cpu/threads.cpp)
 
 if(AUSTRALIS_TESTS)
   target_sources(australis_ops_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/ops/cpu_test.cpp)
   foreach(cap baseline avx2 avx2_vnni avx512 avx512_vnni)
     add_test(NAME ops_${cap} COMMAND australis_ops_tests --gtest_brief=1 --gtest_filter=*KernelTest*)
-    set_tests_properties(ops_${cap} PROPERTIES ENVIRONMENT AUSTRALIS_MAX_ISA=${cap})
+    set_tests_properties(ops_${cap} PROPERTIES
+      ENVIRONMENT AUSTRALIS_MAX_ISA=${cap} SKIP_REGULAR_EXPRESSION "This CPU lacks")
   endforeach()
 endif()

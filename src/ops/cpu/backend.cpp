@@ -1,14 +1,12 @@
 #include "ops/backends.h"
 #include "ops/cpu/fused.h"
 #include "ops/cpu/instructions.h"
-#include "ops/cpu/memory.h"
 
 namespace australis::ops::cpu {
 
 const Kernels& kernels() {
   static const FusedKernels fused = [] {
     instruction_set();  // Applies the user's cap before any kernel runs.
-    use_for_tensors();
     return FusedKernels();
   }();
   return fused;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ops/cpu/memory.h"
+#include "ops/cpu/buffer.h"
 
 /// Views of memory, through which the vector code sees tensors without including LibTorch.
 namespace australis::ops::cpu {

@@ -16,7 +16,7 @@ std::string device_name(at::Device /*device*/) { refuse(); }
 int64_t available_memory(at::Device /*device*/) { refuse(); }
 int64_t peak_memory(at::Device /*device*/) { refuse(); }
 void limit_memory(at::Device /*device*/, int64_t /*bytes*/) { refuse(); }
-TensorFunction replayed(const TensorFunction& /*function*/, at::Device /*device*/) { refuse(); }
+TensorFunction captured(const TensorFunction& /*function*/, at::Device /*device*/) { refuse(); }
 at::Tensor stack_on(at::Device /*device*/, const TensorList& /*parts*/) { refuse(); }
 
 }  // namespace australis::ops::cuda

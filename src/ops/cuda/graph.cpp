@@ -11,9 +11,9 @@
 namespace australis::ops::cuda {
 namespace {
 
-class Replay {
+class CapturedFunction {
  public:
-  Replay(TensorFunction function, at::Device device)
+  CapturedFunction(TensorFunction function, at::Device device)
       : function_(std::move(function)), device_(device) {}
 
   TensorList operator()(const TensorList& inputs) {
@@ -69,8 +69,8 @@ class Replay {
 
 }  // namespace
 
-TensorFunction replayed(const TensorFunction& function, at::Device device) {
-  return [replay = std::make_shared<Replay>(function, device)](const TensorList& inputs) {
+TensorFunction captured(const TensorFunction& function, at::Device device) {
+  return [replay = std::make_shared<CapturedFunction>(function, device)](const TensorList& inputs) {
     return (*replay)(inputs);
   };
 }

@@ -50,7 +50,9 @@ def test_another_project_links_the_library_and_forecasts(prefix, demo, tmp_path)
     )
     cmake("--build", build)
     folder = demo()[0]
-    written = australis(folder, tmp_path, program=build / "one_forecast").stdout.strip()
+    keys = [f"output_dir={tmp_path}", f"forecast.adapter={folder}/adapter"]
+    arguments = [folder / "demo.yaml", "forecast.period=2021-02-10T00", *keys]
+    written = australis(*arguments, program=build / "one_forecast").stdout.splitlines()[-1]
     with (
         xr.open_dataset(written) as ours,
         xr.open_dataset(folder / "forecasts" / "2021-02-10T00.nc") as programs,

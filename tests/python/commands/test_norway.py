@@ -39,5 +39,11 @@ def test_trains_forecasts_and_scores(tmp_path):
         assert forecast.t.shape == (2, 4, 60, 60)
         assert all(field.notnull().all() for field in forecast.values())
     rows = [row for row in read_rows(out / "scores.csv") if row["metric"] == "rmse"]
-    assert {row["model"] for row in rows} == {"finetuned", "pretrained", "persistence", "yesterday", "climatology"}
+    assert {row["model"] for row in rows} == {
+        "finetuned",
+        "pretrained",
+        "persistence",
+        "yesterday",
+        "climatology",
+    }
     assert {row["starts"] for row in rows} == {"2"}

@@ -111,7 +111,8 @@ def pick(data, row):
 
 def test_every_score_matches_xarray(config, fields):
     rows = read_rows(config.parent / "tuned" / "scores.csv")
-    assert ",".join(rows[0]) == "region,model,variable,level,lead_hours,metric,value,starts"
+    assert ",".join(rows[0]) == "region,model,variable,level,lead_hours,metric,value,starts,note"
+    assert {row["note"] for row in rows} == {"", "files has random base weights"}
     # 14 fields by 5 metrics, and 3 winds. The climatology has no anomaly to correlate.
     assert len(rows) == len(LEADS) * (6 * (14 * 5 + 3) - 14)
     expected = {

@@ -62,6 +62,18 @@ def test_a_second_run_fetches_only_what_is_new(run, project, cds):
     assert "another folder" in run("download", "data.region=ghana", status=1).stderr
 
 
+def test_a_variable_that_the_user_added_outlasts_a_longer_month(run, project, cds):
+    run("download")
+    month = project / "data" / "2020-01.nc"
+    data = xr.load_dataset(month)
+    data.assign(mine=data.t2m * 2).to_netcdf(month)
+    longer = "train.period=[2020-01-29, 2020-01-31]"
+    run("download", longer)
+    assert "mine" in xr.load_dataset(month)
+    assert_holds(project / "data" / "2020-01-part2.nc", times("2020-01-29", "2020-01-29T18"))
+    assert "about 0 kB" in run("download", longer).stdout
+
+
 def test_a_users_own_file_is_left_alone(run, project):
     (project / "data").mkdir()
     xr.Dataset({"mine": 1}).to_netcdf(project / "data" / "2020-01.nc")

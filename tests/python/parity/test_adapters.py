@@ -24,8 +24,14 @@ from peer import models
 STARTS = [1, 2]
 WEATHER = make_weather((12, 20), times=5)
 LAYOUT = WEATHER.layout
-# The period holds just the two samples, so every update sees both.
-TRAINING = ["train.rollout_steps=2", "train.batch_size=2", "train.learning_rate=2e-3"]
+# The period holds just the two samples, so every update sees both. Without validation, the last
+# weights are kept even where they are worse than the first.
+TRAINING = [
+    "train.rollout_steps=2",
+    "train.batch_size=2",
+    "train.learning_rate=2e-3",
+    "train.validation=none",
+]
 
 
 def digest(path):

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "australis/core/error.h"
+#include "australis/core/time.h"
+
+namespace australis::formats {
+
+/// A Zarr store has a hole where it was read. Its other times may be sound.
+class MissingChunk : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file's coordinates, in degrees, in the order in which it stores them.
+struct Axes {
+  std::vector<double> latitudes;
+  std::vector<double> longitudes;
+
+  bool operator==(const Axes&) const = default;
+};
+
+/// For each row and column of a grid, its index in the stored axes, or -1 where they lack it.
+struct Cells {
+  std::vector<int64_t> rows;
+  std::vector<int64_t> columns;
+
+  bool complete() const {
+    return std::ranges::count(rows, -1) + std::ranges::count(columns, -1) == 0;
+  }
+};
+
+/// The time of a field that has none, such as a land-sea mask.
+inline constexpr Time kNoTime{std::chrono::years(-100'000)};
+inline constexpr int64_t kNoMember = -1;
+
+/// One time of a field.
+struct Record {
+  Time start = kNoTime;  ///< The valid time, for an analysis.
+  Time valid = kNoTime;
+  Time since = kNoTime;  ///< When an accumulation began, if the record says.
+  int64_t member = kNoMember;
+  int64_t position = 0;  ///< Where its reader finds it.
+
+  bool operator==(const Record&) const = default;
+};
+
+/// One horizontal plane to read.
+struct Slab {
+  int64_t position;
+  int64_t level;  ///< An index into the field's levels; 0 if it has none.
+  float* values;  ///< (rows, columns) to fill, in the field's own units, with NaN where missing.
+};
+
+using Job = std::function<void()>;
+
+/// One variable of one file, as the file describes it. This is all that a format provides.
+class Field {
+ public:
+  virtual ~Field() = default;
+
+  /// Adds jobs that fill the slabs, and that may run at once. The arguments must outlive them.
+  virtual void plan(std::span<const Slab> slabs, const Cells& cells,
+                    std::vector<Job>& jobs) const = 0;
+  virtual int64_t stored_bytes(std::span<const Slab> slabs, const Cells& cells) const {
+    return 4 * std::ssize(slabs) * std::ssize(cells.rows) * std::ssize(cells.columns);
+  }
+
+  std::string file;
+  std::string name;
+  std::vector<std::string> aliases;  ///< Other names that its attributes give, best first.
+  std::string units;
+  std::vector<double> levels;    ///< hPa; none at the surface.
+  std::optional<double> height;  ///< Metres above the ground.
+  std::optional<Hours> accumulation;
+  double resolution = 0;  ///< The step between packed values.
+  int connections = 0;    ///< For a remote field, how many jobs to run at once.
+  std::shared_ptr<const Axes> axes;
+  std::shared_ptr<const std::vector<Record>> records;
+  bool from_australis = false;  ///< Its file says that this program wrote it.
+  std::string refusal;  ///< Why it cannot be read, if so. Raised only if the field is wanted.
+};
+
+using Fields = std::vector<std::shared_ptr<Field>>;
+
+}  // namespace australis::formats

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "australis/io/bytes.h"
+
+namespace australis::io {
+
+/// HDF5's shuffle filter and then its deflate filter.
+Bytes shuffle_and_deflate(std::span<const float> values);
+
+enum class Wrapper { zlib, gzip };
+
+/// Throws unless the stream holds exactly `size` bytes, and never writes more.
+Bytes inflate(ByteView stream, size_t size, Wrapper wrapper = Wrapper::zlib);
+
+/// Undoes the shuffle filter, for values of `width` bytes.
+Bytes unshuffle(ByteView planes, size_t width);
+
+}  // namespace australis::io

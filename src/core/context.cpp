@@ -1,0 +1,68 @@
+#include "australis/core/context.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/CPUAllocator.h>
+
+#include <ranges>
+#include <utility>
+
+#include "australis/core/memory_pool.h"
+
+namespace australis {
+namespace {
+
+thread_local Context* current_context = nullptr;
+
+struct PoolAllocator final : c10::Allocator {
+  c10::DataPtr allocate(size_t bytes) override {
+    void* data = take_from_pool(bytes);
+    return {data, data, return_to_pool, c10::kCPU};
+  }
+  c10::DeleterFnPtr raw_deleter() const override { return return_to_pool; }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
+
+}  // namespace
+
+Context::Borrow::Borrow(Context& context) : earlier_(std::exchange(current_context, &context)) {}
+Context::Borrow::~Borrow() { current_context = earlier_; }
+
+Context::Context(ContextOptions options) : options_(std::move(options)), on_own_thread_(*this) {
+  if (options_.threads > 0) set_threads(options_.threads);
+}
+
+Context::~Context() {
+  for (const auto& undo : undo_ | std::views::reverse) undo();
+}
+
+Context& Context::current() {
+  static auto* const defaults = new Context(Default());  // Never destroyed: threads may outlast it.
+  return current_context != nullptr ? *current_context : *defaults;
+}
+
+void Context::set_threads(int threads) {
+  const int before = at::get_num_threads();
+  if (threads == before) return;
+  at::set_num_threads(threads);
+  at_end([before] { at::set_num_threads(before); });
+}
+
+void Context::use_memory_pool() {
+  static auto* const pooled = new PoolAllocator;  // Tensors point to it for as long as they live.
+  auto* const before = c10::GetCPUAllocator();
+  if (before == pooled) return;
+  c10::SetCPUAllocator(pooled);
+  at_end([before] {
+    c10::SetCPUAllocator(before);
+    trim_pool();
+  });
+}
+
+void Context::at_end(std::function<void()> undo) {
+  const std::scoped_lock lock(mutex_);
+  if (on_own_thread_) undo_.push_back(std::move(undo));
+}
+
+}  // namespace australis

@@ -1,0 +1,234 @@
+#include "data/opening.h"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+#include "australis/core/error.h"
+#include "australis/formats/scan.h"
+
+namespace australis::data {
+namespace {
+
+[[noreturn]] void fail_as_missing(const std::map<std::string, std::vector<int>>& missing,
+                                  const Inventory& inventory) {
+  std::vector<std::string> lacks;
+  std::string advice;
+  for (const auto& [name, levels] : missing) {
+    lacks.push_back(
+        levels.front() == 0 ? name : fmt::format("{} at {} hPa", name, fmt::join(levels, ", ")));
+    if (variable(name).kind == VariableKind::fixed) {
+      advice = " Static fields can come from a file of their own, named by data.statics.";
+    }
+  }
+  std::set<double> levels;
+  std::set<std::string> flat;
+  for (const auto& [field, meant, in_metres, match_rank] : inventory.sources) {
+    if (meant->kind != VariableKind::upper_air) continue;
+    levels.insert(field->levels.begin(), field->levels.end());
+    if (field->levels.empty()) flat.insert(field->name);
+  }
+  if (!levels.empty())
+    advice += fmt::format(" The files have the levels {:g} hPa; data.levels chooses among them.",
+                          fmt::join(levels, ", "));
+  if (!flat.empty())
+    advice += fmt::format(" No pressure level is given for {}.", fmt::join(flat, ", "));
+  std::set<std::string> unknown;
+  for (const auto& field : inventory.unknown) {
+    if (unknown.size() < 30) unknown.insert(field->name);
+  }
+  if (!unknown.empty())
+    advice += fmt::format(" The names {} are not known; data.rename maps a name to one of ours.",
+                          fmt::join(unknown, ", "));
+  fail("The data lacks {}.{}", fmt::join(lacks, "; "), advice);
+}
+
+// Static fields repeat at each time of a CDS file: the first time stands for all.
+void keep_first_time(Series& series) {
+  const auto first = series.terms(series.entries->front().stamp).front().copies;
+  std::vector entries(first.begin(), first.end());
+  std::vector<Part> parts;
+  for (auto& entry : entries) {
+    parts.push_back(series.parts[entry.part]);
+    entry.part = std::ssize(parts) - 1;
+    entry.stamp = {formats::kNoTime, formats::kNoTime};
+  }
+  series.parts = std::move(parts);
+  series.entries = std::make_shared<std::vector<Entry>>(std::move(entries));
+}
+
+// One field for each set of axes.
+std::vector<const formats::Field*> distinct_grids(const std::vector<Series>& all) {
+  std::vector<const formats::Field*> fields;
+  std::set<const formats::Axes*> seen;
+  for (const auto& series : all) {
+    for (const auto& part : series.parts) {
+      if (seen.insert(part.field->axes.get()).second) fields.push_back(part.field.get());
+    }
+  }
+  return fields;
+}
+
+void keep_located(std::vector<double>& axis, const std::vector<int64_t>& indices) {
+  size_t kept = 0;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] >= 0) axis[kept++] = axis[i];
+  }
+  axis.resize(kept);
+}
+
+// The cells that all files share. They may differ in extent only if a region says which part is
+// meant.
+Grid available_grid(const std::vector<Series>& channels, const std::vector<Series>& statics,
+                    bool has_region) {
+  auto fields = distinct_grids(channels.empty() ? statics : channels);
+  const size_t changing = fields.size();
+  if (has_region) std::ranges::copy(distinct_grids(statics), std::back_inserter(fields));
+  const formats::Field& first = *fields.front();
+  const Grid first_grid = ordered_grid(*first.axes, first.file);
+  formats::Axes common{first_grid.latitudes, first_grid.longitudes};
+  for (size_t i = 1; i < fields.size(); ++i) {
+    const formats::Field& other = *fields[i];
+    const Grid grid = ordered_grid(*other.axes, other.file);
+    const auto cells = locate({common.latitudes, common.longitudes}, *other.axes);
+    keep_located(common.latitudes, cells.rows);
+    keep_located(common.longitudes, cells.columns);
+    const bool same = cells.complete() && grid.whole() == first_grid.whole();
+    const bool overlap = !common.latitudes.empty() && !common.longitudes.empty() &&
+                         same_spacing(first_grid, ordered_grid(common, other.file)) &&
+                         (i >= changing || same_spacing(first_grid, grid));
+    if (same || (overlap && has_region)) continue;
+    fail("The grids disagree: '{}' in {} has {}, but '{}' in {} has {}. {}", first.name, first.file,
+         to_string(first_grid), other.name, other.file, to_string(grid),
+         overlap ? "Set data.region to a box that both cover."
+                 : "Fetch or regrid them to the same cells.");
+  }
+  return fields.size() == 1 ? first_grid : ordered_grid(common, first.file);
+}
+
+Fit choose_grid(const std::vector<Series>& channels, const std::vector<Series>& statics,
+                const DataOptions& options) {
+  if (options.grid) return {*options.grid, options.grid->whole(), *options.grid};
+  auto fit = fit_region(available_grid(channels, statics, options.region.has_value()),
+                        options.region, options.patch, options.margin);
+  if (fit.grid != fit.asked) {
+    const bool trimmed =
+        fit.region.rows < fit.asked.rows() || fit.region.columns < fit.asked.columns();
+    spdlog::info("The box of {} is {} to {}, for whole patches of {} cells{}.",
+                 to_string(fit.asked), trimmed ? "trimmed" : "grown", to_string(fit.grid),
+                 options.patch,
+                 options.margin > 0 ? fmt::format(" and a boundary of {}", options.margin) : "");
+  }
+  return fit;
+}
+
+[[noreturn]] void fail_without_times(const std::vector<Series>& channels) {
+  std::map<std::string, std::vector<std::string>> names;  // By what times they have.
+  for (const auto& series : channels) {
+    const auto stamps = series.stamps();
+    const formats::Field& field = *series.parts.front().field;
+    if (stamps.empty() && series.variable->accumulates) {
+      fail(
+          "'{0}' in {1} cannot be summed to {2} hours. ERA5 holds the last hour's precipitation, "
+          "so all 24 hours of the day are needed. If each value covers another length of time, "
+          "give the variable an attribute such as accumulation_hours = {2}. ERA5-Land's totals "
+          "since midnight are not read.",
+          field.name, field.file, series.accumulation.count());
+    }
+    if (stamps.empty())
+      fail("'{}' in {} has no time coordinate, or no times.", field.name, field.file);
+    auto& alike = names[fmt::format("{} times from {} to {}", stamps.size(),
+                                    to_string(stamps.front()), to_string(stamps.back()))];
+    if (alike.empty() || alike.back() != series.variable->name)
+      alike.emplace_back(series.variable->name);
+  }
+  std::string spans;
+  for (const auto& [span, variables] : names)
+    spans += fmt::format(" There are {} for {}.", span, fmt::join(variables, ", "));
+  fail("No time has every variable and level.{}", spans);
+}
+
+// Hours between the usual four are left out, as files often differ in how many they hold.
+void warn_of_partial_times(const std::vector<Series>& channels, const std::vector<Stamp>& whole) {
+  std::set<Stamp> partial;
+  std::set<const void*> seen;
+  for (const auto& series : channels) {
+    if (!seen.insert(series.entries.get()).second) continue;
+    for (const auto& stamp : series.stamps()) {
+      const bool usual = stamp.valid.time_since_epoch() % Hours(6) == Hours(0);
+      if (usual && !std::ranges::binary_search(whole, stamp)) partial.insert(stamp);
+    }
+  }
+  if (partial.empty()) return;
+  const Stamp first = *partial.begin();
+  const auto absent = std::ranges::find_if(
+      channels, [&](const Series& series) { return series.terms(first).empty(); });
+  spdlog::warn(
+      "Leaving out {} times that lack some variable or level. The first is {}, which lacks {}.",
+      partial.size(), to_string(first), absent->name());
+}
+
+}  // namespace
+
+OpenedFields open_fields(const DataOptions& options, Lookup lookup) {
+  const bool wants_statics = lookup == Lookup::by_valid_time && !options.layout.statics.empty();
+  if (options.layout.size() == 0 && !wants_statics)
+    fail<ConfigError>("No variables are asked for.");
+  if (options.accumulation <= Hours(0))
+    fail<ConfigError>("The accumulation period must be positive.");
+  const auto inventory = identify(formats::scan(options.files), options.rename);
+  SeriesBuilder builder(lookup, options.member, options.accumulation, inventory.sources);
+  std::map<std::string, std::vector<int>> missing;
+
+  std::vector<Series> channels;
+  for (const auto& [name, level] : options.layout.channels()) {
+    channels.push_back(builder.build(inventory.sources, variable(name), level));
+    if (channels.back().parts.empty()) missing[name].push_back(level);
+  }
+  std::vector<Series> statics;
+  if (wants_statics) {
+    const auto own = options.statics.empty()
+                         ? Inventory()
+                         : identify(formats::scan({options.statics}), options.rename);
+    for (const auto& name : options.layout.statics) {
+      auto series = builder.build(own.sources, variable(name), 0);
+      if (series.entries->empty()) series = builder.build(inventory.sources, variable(name), 0);
+      if (series.entries->empty()) {
+        missing[name].push_back(0);
+        continue;
+      }
+      keep_first_time(series);
+      statics.push_back(std::move(series));
+    }
+  }
+  if (!missing.empty()) fail_as_missing(missing, inventory);
+  const auto forecast = std::ranges::find(channels, true, &Series::from_forecasts);
+  const bool from_forecasts = forecast != channels.end();
+  if (from_forecasts) {
+    const auto& file = forecast->parts.front().field->file;
+    if (!options.forecasts_as_analyses) {
+      fail(
+          "Expected analyses of {}, but found only forecasts, such as {}. A forecast is not the "
+          "truth: "
+          "add analyses to data.files, or set data.forecasts_as_analyses: true to use it all the "
+          "same.",
+          forecast->name(), file);
+    }
+    spdlog::warn("{} holds forecasts, not analyses: the shortest lead stands in at each time.",
+                 file);
+  }
+
+  const auto fit = choose_grid(channels, statics, options);
+  OpenedFields fields{Collection(std::move(channels), fit.grid, options.check_values),
+                      Collection(std::move(statics), fit.grid, options.check_values), fit.region,
+                      from_forecasts};
+  fields.stamps = fields.channels.stamps();
+  if (fields.stamps.empty() && options.layout.size() > 0)
+    fail_without_times(fields.channels.series());
+  if (lookup == Lookup::by_valid_time)
+    warn_of_partial_times(fields.channels.series(), fields.stamps);
+  return fields;
+}
+
+}  // namespace australis::data

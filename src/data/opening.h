@@ -1,0 +1,20 @@
+#pragma once
+
+#include "australis/data/dataset.h"
+#include "data/collection.h"
+
+namespace australis::data {
+
+/// The part of the files that the options ask for.
+struct OpenedFields {
+  Collection channels;
+  Collection statics;
+  Window region;
+  bool from_forecasts = false;  ///< Some channel has no analyses.
+  std::vector<Stamp> stamps;    ///< Those at which every channel is present.
+};
+
+/// Throws, naming at once all that is missing.
+OpenedFields open_fields(const DataOptions& options, Lookup lookup);
+
+}  // namespace australis::data

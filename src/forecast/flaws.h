@@ -1,0 +1,18 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+#include <string>
+
+#include "australis/core/layout.h"
+#include "australis/core/time.h"
+
+namespace australis::forecast {
+
+/// For each of `states` (times, channels, rows, columns), a phrase that names the fields with
+/// missing values. Empty where it is complete.
+std::vector<std::string> find_flaws(const at::Tensor& states, std::span<const Time> times,
+                                    const Layout& layout);
+
+}  // namespace australis::forecast

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "australis/core/time.h"
+#include "australis/io/bytes.h"
+
+// ecCodes takes a few hundred microseconds to open a message, and a year of a region has 100,000
+// small ones. So it is asked once for each kind of message, and the little that differs between
+// messages of a kind is read here, by WMO Manual 306, FM 92: the date, and simply packed values.
+
+namespace australis::formats {
+
+/// Evenly spaced values of a few bits each, with none missing.
+struct SimplePacking {
+  io::ByteView data;
+  int bits;
+  double first;  ///< The value that 0 stands for.
+  double step;
+
+  bool holds(int64_t count) const { return count <= std::ssize(data) * 8 / bits; }
+  void unpack(int64_t index, int64_t stride, int64_t count, float* values) const;
+};
+
+struct GribOutline {
+  std::string kind;  ///< All that describes the field, with the date blanked.
+  Time start;
+  std::optional<SimplePacking> packing;  ///< Only if the bytes given include its section.
+};
+
+/// Whether each section ends within the message. ecCodes can crash on one that does not.
+bool sections_fit(io::ByteView message);
+
+/// From the whole of a message, or its first bytes. Nothing where ecCodes must do all.
+std::optional<GribOutline> outline_grib(io::ByteView message);
+
+}  // namespace australis::formats

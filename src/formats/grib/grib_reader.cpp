@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "formats/grib/grib_codes.h"
+#include "formats/grib/grib_message.h"
+#include "formats/readers.h"
+
+namespace australis::formats {
+namespace {
+
+// The messages of one parameter, level and grid.
+class GribField final : public Field {
+ public:
+  GribField(std::shared_ptr<const io::LocalFile> source, bool by_columns)
+      : source_(std::move(source)), by_columns_(by_columns) {}
+
+  void add(Record record, const MessagePlace& place) {
+    record.position = std::ssize(places_);
+    added_.push_back(record);
+    places_.push_back(place);
+  }
+
+  // Fields with the same times share one list, and so one index above the readers.
+  void finish(std::vector<std::shared_ptr<const std::vector<Record>>>& lists) {
+    const auto same =
+        std::ranges::find_if(lists, [&](const auto& list) { return *list == added_; });
+    records = same != lists.end()
+                  ? *same
+                  : lists.emplace_back(std::make_shared<std::vector<Record>>(added_));
+    added_ = std::vector<Record>();
+    places_.shrink_to_fit();
+  }
+
+  void plan(std::span<const Slab> slabs, const Cells& cells,
+            std::vector<Job>& jobs) const override {
+    // Small messages share a job, and so the opening of the file.
+    const size_t batch = std::max<int64_t>((1 << 18) / places_.front().size, 1);
+    for (size_t first = 0; first < slabs.size(); first += batch) {
+      jobs.emplace_back(
+          [this, some = slabs.subspan(first, std::min(batch, slabs.size() - first)), &cells] {
+            const io::LocalFile::Reader reader(*source_);
+            for (const auto& slab : some) {
+              const auto [offset, size] = places_[slab.position];
+              decode(reader.read(offset, size).view(), cells, slab.values);
+            }
+          });
+    }
+  }
+
+ private:
+  void decode(io::ByteView message, const Cells& cells, float* values) const {
+    const int64_t rows = std::ssize(axes->latitudes);
+    const int64_t columns = std::ssize(axes->longitudes);
+    const int64_t row_stride = by_columns_ ? 1 : columns;
+    const int64_t column_stride = by_columns_ ? rows : 1;
+    const auto outline = outline_grib(message);
+    if (outline && outline->packing && outline->packing->holds(rows * columns)) {
+      const auto& wanted = cells.columns;
+      for (size_t first = 0, end = 1; first < wanted.size(); first = end++) {
+        while (end < wanted.size() && wanted[end] == wanted[end - 1] + 1) ++end;
+        for (size_t row = 0; row < cells.rows.size(); ++row) {
+          outline->packing->unpack(cells.rows[row] * row_stride + wanted[first] * column_stride,
+                                   column_stride, end - first,
+                                   values + row * wanted.size() + first);
+        }
+      }
+      return;
+    }
+    const auto all = GribHandle(message, file).values(rows * columns);
+    for (const int64_t row : cells.rows) {
+      for (const int64_t column : cells.columns)
+        *values++ = all[row * row_stride + column * column_stride];
+    }
+  }
+
+  std::shared_ptr<const io::LocalFile> source_;
+  bool by_columns_;
+  std::vector<Record> added_;
+  std::vector<MessagePlace> places_;
+};
+
+class GribScanner {
+ public:
+  explicit GribScanner(std::shared_ptr<const io::LocalFile> file)
+      : file_(std::move(file)), reader_(*file_) {}
+
+  Fields scan() {
+    for (const auto& place : find_grib_messages(*file_)) {
+      const auto head = reader_.read(place.offset, std::min<int64_t>(place.size, 512));
+      const auto outline = outline_grib(head.view());
+      if (outline && kinds_.contains(outline->kind)) {
+        add(kinds_.at(outline->kind), outline->start, place);
+        continue;
+      }
+      const auto message = reader_.read(place.offset, place.size);
+      const GribHandle handle(message.view(), file_->label());
+      Known known{handle.kind()};
+      known.field = field_for(known.kind, handle);
+      add(known, handle.start(), place);
+      if (outline) kinds_.emplace(outline->kind, std::move(known));
+    }
+    std::vector<std::shared_ptr<const std::vector<Record>>> lists;
+    for (const auto& [identity, field] : by_identity_) field->finish(lists);
+    return fields_;
+  }
+
+ private:
+  struct Known {
+    GribKind kind;
+    GribField* field = nullptr;
+  };
+
+  static void add(const Known& known, Time start, const MessagePlace& place) {
+    const auto& kind = known.kind;
+    known.field->add(
+        {start, start + kind.lead, kind.accumulated_from ? start + *kind.accumulated_from : kNoTime,
+         kind.member},
+        place);
+  }
+
+  GribField* field_for(const GribKind& kind, const GribHandle& handle) {
+    auto& found = by_identity_[{kind.name, kind.units, kind.level, kind.height, kind.grid}];
+    if (found != nullptr) return found;
+    auto& grid = grids_[kind.grid];
+    if (!grid) grid = std::make_shared<GribGrid>(handle.grid());
+    const auto field = std::make_shared<GribField>(file_, grid->by_columns);
+    field->file = file_->label();
+    field->name = kind.name;
+    field->units = kind.units;
+    if (kind.level) field->levels = {*kind.level};
+    field->height = kind.height;
+    field->axes = {grid, &grid->axes};
+    field->refusal = grid->refusal;
+    fields_.push_back(field);
+    return found = field.get();
+  }
+
+  using Identity = std::tuple<std::string, std::string, std::optional<double>,
+                              std::optional<double>, std::string>;
+
+  std::shared_ptr<const io::LocalFile> file_;
+  io::LocalFile::Reader reader_;
+  std::unordered_map<std::string, Known> kinds_;
+  std::map<std::string, std::shared_ptr<const GribGrid>> grids_;
+  std::map<Identity, GribField*> by_identity_;
+  Fields fields_;
+};
+
+}  // namespace
+
+Fields grib_fields(const std::shared_ptr<const io::LocalFile>& file) {
+  return GribScanner(file).scan();
+}
+
+}  // namespace australis::formats

@@ -1,0 +1,222 @@
+#include <spdlog/spdlog.h>
+
+#include "australis/core/memory.h"
+#include "australis/core/progress.h"
+#include "australis/data/regions.h"
+#include "australis/forecast/fit.h"
+#include "australis/forecast/starts.h"
+#include "australis/simulate/atmosphere.h"
+#include "jobs/boundary.h"
+#include "jobs/fetching.h"
+#include "jobs/inputs.h"
+#include "jobs/jobs.h"
+
+namespace australis::jobs {
+namespace {
+
+/// Goes on after a fault, so that one run shows them all.
+struct Checklist {
+  void item(std::string_view subject, const std::function<std::string()>& check) {
+    Finding finding{std::string(subject)};
+    try {
+      finding.text = check();
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      checked.wrong_configuration |= dynamic_cast<const ConfigError*>(&error) != nullptr;
+      if (std::ranges::count(checked.faults, error.what()) == 0)
+        checked.faults.emplace_back(error.what());
+      finding.text = "FAILED";
+    }
+    if (on_finding) on_finding(finding);
+    checked.findings.push_back(std::move(finding));
+  }
+
+  std::function<void(const Finding&)> on_finding;
+  Checked checked;
+};
+
+std::string gibibytes(int64_t bytes) {
+  return fmt::format("{:.2f} GiB", static_cast<double>(bytes) / kGibibyte);
+}
+
+std::string describe_data(const data::Dataset& dataset) {
+  const auto& times = dataset.times();
+  return fmt::format("{}; {} fields at {} times, {}", to_string(dataset.grid()),
+                     dataset.layout().size(), times.size(),
+                     times.empty() ? "none" : to_string(Period{times.front(), times.back()}));
+}
+
+bool awaits_data(const config::Config& config) {
+  return config.data.region && std::ranges::none_of(config.data.files, names_something);
+}
+
+// Simulated weather on the cells that `download` would fetch, at every time that the jobs read.
+std::shared_ptr<forecast::Frames> stand_in_frames(const config::Config& config) {
+  const auto& preset = model::preset(config.model.preset);
+  std::vector<Period> periods;
+  if (config.given.contains("train.period")) periods.push_back(config.train.period);
+  if (config.train.validation) periods.push_back(*config.train.validation);
+  if (config.given.contains("forecast.period")) periods.push_back(config.forecast.period);
+  if (periods.empty()) periods.emplace_back();
+  const Time first = std::ranges::min(periods, {}, &Period::first).first;
+  const Time last = std::ranges::max(periods, {}, &Period::last).last;
+  const auto& data = config.data;
+  const double spacing = preset.name == "large-0.1" ? 0.1 : download::kSpacing;
+  return std::make_shared<forecast::Frames>(
+      simulate::atmosphere(
+          {.grid = data::grown_grid(*data.region, spacing, data.patch, data.margin),
+           .layout = data.layout,
+           .period = {std::chrono::floor<std::chrono::days>(first - preset.step),
+                      last + config.forecast.steps * preset.step}}),
+      0, forecast::Boundary{.width = config.boundary.width});
+}
+
+std::string check_weights(const config::Config& config, model::Model& model) {
+  const auto name = describe_checkpoint(config.model, config.seed);
+  if (!needs_download(config.model)) {
+    model = load_base(config.model, config.seed);
+    return fmt::format("{}, from {}", config.model.preset, name);
+  }
+  model = model::random_model(model::preset(config.model.preset), config.seed);
+  return name + " is not downloaded yet, so the times below are from random weights of its size";
+}
+
+std::string check_adapter(const config::Config& config, const Inputs& inputs) {
+  if (config.adapter == "none") return "none";
+  const bool to_come =
+      config.given.contains("train.period") && config.adapter == config.output_dir / "adapter";
+  if (to_come && !std::filesystem::exists(config.adapter)) return "not trained yet";
+  if (needs_download(config.model)) {
+    model::load_adapter(config.adapter);
+    return config.adapter.string() + " opens, and awaits its base";
+  }
+  auto tuned = inputs.model;
+  attach_saved(tuned, config.model, config.adapter);
+  if (inputs.frames && !awaits_data(config)) {
+    if (!to_come) forecast::require_fit(tuned, *inputs.frames);
+    for (const auto& note : forecast::caveats_of(tuned, *inputs.frames).notes)
+      spdlog::warn("The adapter {}.", note);
+  }
+  return config.adapter.string() + " fits the base";
+}
+
+std::string check_training(const config::Config& config, const Inputs& inputs) {
+  auto model = inputs.model;
+  model.adapter = model::new_adapter(model, config.lora, config.seed);
+  int64_t trained = 0;
+  for (const auto& tensor : model.adapter->tensors()) trained += tensor.numel();
+  const auto plan = train::estimate(model, inputs.frames, inputs.compute, config.train);
+  auto text = fmt::format(
+      "{} samples and {} for validation; {} parameters; {} steps; about {} of memory and {}",
+      plan.samples, plan.validation_samples, trained, plan.steps, gibibytes(plan.bytes),
+      describe_duration(plan.seconds));
+  if (!config.train.hours) return text;
+  if (plan.steps == plan.uncapped_steps) return text + ", which is within train.hours";
+  return fmt::format("{}\ntrain.hours allows {:.2g} epochs; all {} steps would take {}", text,
+                     plan.epochs, plan.uncapped_steps, describe_duration(plan.uncapped_seconds));
+}
+
+// Times a second step, since the first one also packs weights and plans kernels.
+double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> starts) {
+  using Clock = std::chrono::steady_clock;
+  // Without the ring, whose driver may end before that step.
+  const auto bare = std::make_shared<forecast::Frames>(
+      std::shared_ptr<const data::Dataset>(inputs.frames, &inputs.frames->dataset()));
+  forecast::Forecaster forecaster(inputs.model, bare, inputs.compute, starts.front());
+  const auto batch = starts.first(std::min<size_t>(forecaster.batch_size(), starts.size()));
+  std::vector<Clock::time_point> ends;
+  forecaster.run(batch, 2, [&](int64_t, const at::Tensor& state) {
+    state.cpu();
+    ends.push_back(Clock::now());
+  });
+  return std::chrono::duration<double>(ends[1] - ends[0]).count() / std::ssize(batch);
+}
+
+std::string check_forecasts(const config::Config& config, Inputs inputs) {
+  if (!config.boundary.driver.empty() && !awaits_data(config))
+    inputs.frames = open_frames(for_forecasting(config));
+  const auto& dataset = inputs.frames->dataset();
+  const auto starts = forecast::forecast_starts(*inputs.frames, config.forecast.period,
+                                                inputs.model.preset.step, config.forecast.steps);
+  const int64_t states = std::ssize(starts) * config.forecast.steps;
+  const int64_t values = dataset.layout().size() * dataset.grid().rows() * dataset.grid().columns();
+  return fmt::format("{} starts of {} steps; {} of files before compression; about {}",
+                     starts.size(), config.forecast.steps, gibibytes(states * values * 4),
+                     describe_duration(states * seconds_per_sample_step(inputs, starts)));
+}
+
+// Reads the analyses that the forecasts are scored against, as far as the data holds them.
+std::string check_scoring(const config::Config& config,
+                          const std::shared_ptr<forecast::Frames>& open) {
+  const auto frames = open ? open : open_frames(config);
+  if (frames->dataset().origin().from_forecasts && !config.data.forecasts_as_analyses)
+    return "not possible, since the data holds forecasts in place of analyses";
+  const Hours step = model::preset(config.model.preset).step;
+  const forecast::SampleSpan span{.step = step, .steps_after = config.forecast.steps};
+  const auto& times = frames->dataset().times();
+  const Time first_end = config.forecast.period.first + config.forecast.steps * step;
+  if (config.score.regions.empty() && (times.empty() || times.back() < first_end)) {
+    return "not possible until the data reaches " + to_string(first_end);
+  }
+  return fmt::format("{} starts",
+                     forecast::usable_starts(*frames, config.forecast.period, span).size());
+}
+
+}  // namespace
+
+Checked run_check(const config::Config& config,
+                  const std::function<void(const Finding&)>& on_finding) {
+  Inputs inputs{.compute = prepare_compute(config)};
+  Checklist list{on_finding};
+  list.item("Device", [&] {
+    return fmt::format("{}; {} of memory free", to_string(inputs.compute),
+                       gibibytes(ops::available_memory(inputs.compute.device)));
+  });
+  list.item("Data", [&] {
+    if (awaits_data(config)) {
+      inputs.frames = stand_in_frames(config);
+      if (!config.source.empty()) {
+        return "not downloaded yet, so the figures below are from simulated weather on " +
+               to_string(inputs.frames->dataset().grid());
+      }
+    }
+    inputs.frames = open_frames(
+        for_training(config.given.contains("train.period") ? config : for_forecasting(config)));
+    return describe_data(inputs.frames->dataset());
+  });
+  // Before the download, these would only fail for want of files.
+  const auto to_come = [](const config::Config& own) {
+    return awaits_data(own) && !own.source.empty();
+  };
+  if (!config.score.regions.empty()) {
+    for (const auto& region : config::scored_regions(config)) {
+      list.item("Region", [&] {
+        if (to_come(region.second)) return region.first + ": not downloaded yet";
+        return region.first + ": " + describe_data(open_frames(region.second)->dataset());
+      });
+    }
+  }
+  list.item("Weights", [&] { return check_weights(config, inputs.model); });
+  if (inputs.model.parameters.empty()) return list.checked;
+  // Simulated weather cannot tell what precision the weights need on the user's.
+  if (awaits_data(config) || needs_download(config.model)) inputs.compute.automatic = false;
+  list.item("Adapter", [&] { return check_adapter(config, inputs); });
+  if (inputs.frames && config.given.contains("train.period")) {
+    list.item("Train", [&] { return check_training(config, inputs); });
+  }
+  if (inputs.frames && config.given.contains("forecast.period")) {
+    list.item("Forecast", [&] { return check_forecasts(config, inputs); });
+  }
+  if (config.given.contains("forecast.period")) {
+    for (const auto& [name, own] : config::scored_regions(config)) {
+      const bool apart = !config.score.regions.empty();
+      if (to_come(own) || (!apart && (!inputs.frames || awaits_data(own)))) continue;
+      list.item("Score",
+                [&] { return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames); });
+    }
+  }
+  return list.checked;
+}
+
+}  // namespace australis::jobs

@@ -1,0 +1,106 @@
+#include "australis/score/score.h"
+
+#include <spdlog/spdlog.h>
+
+#include "australis/core/threads.h"
+#include "australis/jobs/version.h"
+#include "australis/parallel/ranks.h"
+#include "australis/report/scorecard.h"
+#include "jobs/jobs.h"
+#include "jobs/scored_models.h"
+
+namespace australis::jobs {
+namespace {
+
+using AllFrames = std::vector<std::shared_ptr<forecast::Frames>>;
+
+score::ScoreOptions score_options(const config::Config& config, at::Device device) {
+  score::ScoreOptions options{.period = config.forecast.period,
+                              .steps = config.forecast.steps,
+                              .step = model::preset(config.model.preset).step,
+                              .climatology = config::climatology_period(config),
+                              .rain_thresholds = config.score.rain_thresholds,
+                              .maps = config.score.maps,
+                              .device = device,
+                              .batch_size = config.forecast.batch_size,
+                              .folder = config.output_dir / "sums"};
+  if (config.score.map_lead_hours) options.map_lead = Hours(*config.score.map_lead_hours);
+  return options;
+}
+
+// The scores stand for all that went into them, the files of other models included.
+Provenance provenance_of(std::span<const score::RegionScores> regions, const Facts& weights) {
+  Provenance provenance;
+  for (const auto& [name, value] : weights) {
+    if (name.ends_with(" base_fingerprint") || name.ends_with(" adapter_sha256"))
+      provenance.inputs[name] = value;
+  }
+  for (const auto& region : regions) {
+    provenance.inputs["the starts in " + region.name] =
+        fmt::format("{} in {}", region.starts.size(),
+                    to_string(Period{region.starts.front(), region.starts.back()}));
+    for (const auto& model : region.models) {
+      provenance.inputs[fmt::format("the scores of {} in {}", model.name, region.name)] =
+          to_hex(digests(model.values)[0]);
+      std::ranges::copy(model.caveats(),
+                        std::inserter(provenance.caveats.notes, provenance.caveats.notes.end()));
+    }
+  }
+  return provenance;
+}
+
+}  // namespace
+
+Scored run_score(const config::Config& config, RunFolder& folder, const std::string& notice) {
+  const auto compute = prepare_compute(config);
+  const auto regions = config::scored_regions(config);
+  // All the regions are opened first, so that a fault in the last one shows at once.
+  auto opening = in_background([&] {
+    AllFrames all;
+    for (const auto& region : regions) all.push_back(open_frames(region.second));
+    return all;
+  });
+  AllFrames frames;
+  if (ScoredModels::need_download(config)) frames = opening.get();
+  const ScoredModels models(config);
+  if (opening.valid()) frames = opening.get();
+  spdlog::info("Scoring on {}.", to_string(compute));
+
+  std::vector<score::RegionScores> scores;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const auto own = std::move(frames[i]);  // Its cache goes before the next region's fills.
+    auto options = score_options(config, compute.device);
+    options.where_possible = models.optional_sources(own);
+    const auto parts = i == 0 ? config::scored_parts(config) : std::vector<score::Part>();
+    std::ranges::move(score::score_with_parts(regions[i].first, parts, *own,
+                                              models.sources(own, compute), options),
+                      std::back_inserter(scores));
+  }
+  if (!parallel::is_first()) return {};
+  // Left unset, the wrapping is each model's own, which no one value would repeat.
+  folder.record(
+      "score",
+      config.model.wrap_given ? config : config.with_resolved({{"model.wrap_longitude", "null"}}),
+      models.weights());
+  folder.claim("score", {{"scores.csv"}, {"differences.csv"}, {"scorecard.html"}},
+               provenance_of(scores, models.weights()));
+  score::write_tables(folder.path(), scores);
+
+  auto warning =
+      notice.empty() && is_simulated(regions.front().second) ? "The weather is simulated." : notice;
+  if (models.any_random())
+    warning += (warning.empty() ? "" : " ") + std::string("The base weights are random.");
+  Facts facts;
+  for (const auto& [name, own] : regions) {
+    facts.emplace_back(regions.size() > 1 ? "Analyses for " + name : "Analyses",
+                       config::file_names(own.data.files));
+  }
+  facts.emplace_back("Program", fmt::format("{}, on {}", program_version(), to_string(compute)));
+  const auto page = folder.path() / "scorecard.html";
+  report::write_scorecard(page, scores, {warning, facts, models.training_metrics()});
+  folder.seal("score");
+  auto summary = score::summary(scores);
+  return {std::move(scores), std::move(summary), warning, page};
+}
+
+}  // namespace australis::jobs

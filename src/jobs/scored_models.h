@@ -1,0 +1,41 @@
+#pragma once
+
+#include "australis/score/source.h"
+#include "jobs/inputs.h"
+
+namespace australis::jobs {
+
+/// What a configuration scores, with the weights loaded once for all its regions.
+class ScoredModels {
+ public:
+  explicit ScoredModels(const config::Config& config);
+
+  static bool need_download(const config::Config& config);
+
+  score::Sources sources(const std::shared_ptr<forecast::Frames>& frames,
+                         const ops::Compute& compute) const;
+
+  /// The default baselines that are scored only where the data allows.
+  score::Sources optional_sources(const std::shared_ptr<forecast::Frames>& frames) const;
+
+  /// Each model's files and their hashes.
+  const Facts& weights() const { return weights_; }
+  bool any_random() const { return any_random_; }
+  /// The log of the first adapter's training, if it is still beside it.
+  const std::filesystem::path& training_metrics() const { return training_metrics_; }
+
+ private:
+  struct Loaded {
+    config::ScoredModel entry;
+    std::optional<model::Model> model;
+    std::string description;
+  };
+
+  const config::Config& config_;
+  std::vector<Loaded> models_;
+  Facts weights_;
+  bool any_random_ = false;
+  std::filesystem::path training_metrics_;
+};
+
+}  // namespace australis::jobs

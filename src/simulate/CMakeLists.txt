@@ -1,0 +1,1 @@
+australis_part(simulate USES core data)
