@@ -16,6 +16,7 @@ dependencies:
   - zlib
   - libdeflate
   - eccodes=2.48
+  - udunits2=2.2
   - blosc=1.21
   - zstd
   - libzip

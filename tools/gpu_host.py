@@ -27,9 +27,11 @@ BUILD = ROOT / "build-gpu"
 # GRIB, the station classifier, MPI and the CPU kernels are optional, and would double the archive.
 PACKAGES = re.compile(
     r"(blosc|cli11|fmt|gmock|gtest|hdf5|libcurl|libdeflate|libnetcdf|libzip"
-    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|xxhash|yaml-cpp|zlib|zstd)-[0-9]"
+    r"|libzlib|nlohmann_json|openssl|pkg-config|spdlog|udunits2|xxhash|yaml-cpp|zlib|zstd)-[0-9]"
 )
-WANTED = re.compile(r"include/|(lib|share)/cmake/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf")
+WANTED = re.compile(
+    r"include/|(lib|share)/cmake/|lib/lib[^/]*\.so|bin/pkg-config|etc/.*\.cnf|share/udunits/"
+)
 GPU_PARTS = ("ops", "forecast", "train", "score")
 
 
@@ -196,6 +198,7 @@ def main() -> None:
         "benchmark": lambda: benchmark(options),
     }
     os.environ["PYTHONPATH"] = os.pathsep.join(map(str, LUGGAGE.glob("*.whl")))
+    os.environ["UDUNITS2_XML_PATH"] = str(PREFIX / "share" / "udunits" / "udunits2.xml")
     try:
         for job in arguments.jobs:
             jobs[job]()

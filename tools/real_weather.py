@@ -182,8 +182,11 @@ class Experiments:
         demo = self.empty_folder("demo")
         australis("demo", "--out", demo, may_fail=True, train__max_steps=1)
         print_row("Model", "Cap, s", "Taken, s", "Updates", header=True)
-        full_size = {"model": {"preset": "small", "checkpoint": "random"}, "lora": None}
-        full_size["train"] = dict.fromkeys(["max_steps", "batch_size", "learning_rate"])
+        full_size: dict[str, Any] = {
+            "model": {"preset": "small", "checkpoint": "random"},
+            "lora": None,
+            "train": dict.fromkeys(["max_steps", "batch_size", "learning_rate"]),
+        }
         for name, cap, config, keys in [
             ("Tiny, on the crop", 15, self.config, {}),
             ("Small, on 64 by 80 cells", 180, demo / "demo.yaml", full_size),

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+
+#include "australis/core/context.h"
 #include "config/schema.h"
 
 namespace australis::config {
@@ -71,6 +73,9 @@ Config load_config(ConfigText source, std::span<const std::string> overrides) {
   const auto file = parse_yaml(std::move(source));
   if (file.kind != Value::Kind::null) keys.take(file);
   for (const auto& text : overrides) keys.override_with(read_override(text));
+  keys.read("data.declare");
+  config.catalogue = catalogue_with(config.declared);
+  const Context context({.catalogue = config.catalogue});
   keys.read();
   for (const auto& key : keys.all()) {
     if (key.given) config.given.insert(key.name);

@@ -201,7 +201,8 @@ Form<std::string> variable_name() {
             for (const auto& entry : catalogue().all()) {
               if (value.is(entry.file_name)) return std::string(entry.name);
             }
-            value.expected(fmt::format("a variable, one of {}", fmt::join(names, ", ")));
+            value.expected(
+                fmt::format("a variable, one of {} or of data.declare", fmt::join(names, ", ")));
           },
           quoted};
 }

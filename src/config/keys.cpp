@@ -137,6 +137,10 @@ void Keys::refuse_unknown(const std::string& name, const Value& value) const {
                            unspaced ? " A colon and a space must follow a key." : ""));
 }
 
+void Keys::read(std::string_view name) {
+  if (const Key* key = find(name); key->given) read_key(*key);
+}
+
 void Keys::read() {
   std::vector<std::string> faults;
   for (const auto& key : keys_) {

@@ -43,6 +43,8 @@ class Keys {
   void override_with(const Value& value);
   /// Sets the fields, in the order of their declaration. Reports several faults at once.
   void read();
+  /// Sets one field alone, ahead of those whose forms depend on it.
+  void read(std::string_view name);
 
   std::span<const Key> all() const { return keys_; }
 

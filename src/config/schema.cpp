@@ -123,8 +123,13 @@ void declare_data_keys(Keys& keys, Config& config) {
   keys.add("data.region", data.region, form::region(),
            "`{north, south, west, east}` in degrees, or a region's name. Default: the whole grid.");
   keys.add("data.levels", data.layout.levels, levels(), "Pressure levels in hPa: any of these.");
+  keys.add("data.declare", config.declared, declarations(),
+           "Surface variables of your own, to list in `data.variables`, as in `{swvl1: {units: m3 "
+           "m-3, min: 0, max: 1}}`. An entry may also have `transform: log`, `accumulates`, "
+           "`output_only`, `fill`, `long_name` and `source_name`.");
   keys.add("data.variables", data.layout, variables(data.layout),
-           "Any of these, with at least one at the surface and one in the upper air. If no static "
+           "Any of these, `tp`, `2d` and those of `data.declare`, with at least one at the surface "
+           "and one in the upper air. If no static "
            "field is listed, all three are used.");
   keys.add("data.statics", data.statics, form::pattern(),
            "A file of static fields that covers the region, such as Aurora's pickle. Default: "

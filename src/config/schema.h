@@ -19,4 +19,8 @@ void declare_score_keys(Keys& keys, ScoreConfig& score);
 void declare_station_keys(Keys& keys, stations::StationOptions& options);
 void resolve_regional_keys(Config& config);
 
+Form<std::map<std::string, Declaration>> declarations();
+/// The standard catalogue, and these variables.
+Catalogue catalogue_with(const std::map<std::string, Declaration>& declared);
+
 }  // namespace australis::config

@@ -133,6 +133,7 @@ std::map<std::string, std::string> training_settings(const Config& config) {
   for (const auto& [key, value] : config.resolved) {
     if (decides_training(key)) settings[key] = value;
   }
+  if (config.declared.empty()) settings.erase("data.declare");
   settings["lora.start_from"] = config.lora.start_from.empty() ? "unset" : "set";
   return settings;
 }

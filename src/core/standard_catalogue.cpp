@@ -16,16 +16,7 @@ constexpr DriftAllowance kCyclone{
 
 Catalogue make_standard() {
   using enum VariableKind;
-  const std::vector<UnitForm> temperature{
-      {"k kelvin kelvins degk degreek degreesk"},
-      {"c °c degc degreec degreesc celsius degreecelsius degreescelsius", 1, 273.15}};
-  const std::vector<UnitForm> speed{
-      {"ms-1 m/s m/sec meter/second meters/second metres/second meterspersecond"},
-      {"kt kts kn knot knots", 1852.0 / 3600},
-      {"km/h kmh-1", 1 / 3.6}};
-  const std::vector<UnitForm> geopotential{{"m2s-2 m2/s2 jkg-1 j/kg"},
-                                           {"m gpm meter meters metre metres", kGravity},
-                                           {"dam gpdm gpdam", 10 * kGravity}};
+  const Equivalent height{"m", kGravity};
 
   Catalogue catalogue;
   catalogue.add({.name = "2t",
@@ -33,10 +24,11 @@ Catalogue make_standard() {
                  .long_name = "2 metre temperature",
                  .standard_name = "air_temperature",
                  .units = "K",
+                 .height = 2,
+                 .aloft = "t",
                  .grib_parameter = 167,
                  .cds_name = "2m_temperature",
-                 .spellings = "var_2t tas",
-                 .unit_forms = temperature,
+                 .spellings = "var_2t tas air",
                  .bounds = Range{160, 345},
                  .statistics = {{278.514, 21.22036}},
                  .loss_weight = 3.0,
@@ -46,10 +38,11 @@ Catalogue make_standard() {
                  .long_name = "10 metre eastward wind",
                  .standard_name = "eastward_wind",
                  .units = "m s-1",
+                 .height = 10,
+                 .aloft = "u",
                  .grib_parameter = 165,
                  .cds_name = "10m_u_component_of_wind",
-                 .spellings = "u10m var_10u uas",
-                 .unit_forms = speed,
+                 .spellings = "u10m var_10u uas uwnd",
                  .bounds = Range{-150, 150},
                  .statistics = {{-0.05135059, 5.547512}},
                  .loss_weight = 0.77,
@@ -59,10 +52,11 @@ Catalogue make_standard() {
                  .long_name = "10 metre northward wind",
                  .standard_name = "northward_wind",
                  .units = "m s-1",
+                 .height = 10,
+                 .aloft = "v",
                  .grib_parameter = 166,
                  .cds_name = "10m_v_component_of_wind",
-                 .spellings = "v10m var_10v vas",
-                 .unit_forms = speed,
+                 .spellings = "v10m var_10v vas vwnd",
                  .bounds = Range{-150, 150},
                  .statistics = {{0.189158, 4.765339}},
                  .loss_weight = 0.66,
@@ -76,9 +70,6 @@ Catalogue make_standard() {
        .grib_parameter = 151,
        .cds_name = "mean_sea_level_pressure",
        .spellings = "psl mslp prmsl slp air_pressure_at_mean_sea_level air_pressure_at_sea_level",
-       .unit_forms = {{"pa pascal pascals"},
-                      {"hpa mb mbar millibar millibars hectopascal hectopascals", 100},
-                      {"kpa", 1000}},
        .bounds = Range{84000, 112000},
        .statistics = {{100957.8, 1332.246}},
        .loss_weight = 1.5,
@@ -91,9 +82,12 @@ Catalogue make_standard() {
        .units = "m",
        .grib_parameter = 228,
        .cds_name = "total_precipitation",
-       .spellings = "total_precipitation_1hr total_precipitation_3hr total_precipitation_6hr "
-                    "total_precipitation_12hr total_precipitation_24hr",
-       .unit_forms = {{"m meter meters metre metres mofwaterequivalent"}, {"mm kgm-2 kg/m2", 1e-3}},
+       .spellings =
+           "total_precipitation_1hr total_precipitation_3hr total_precipitation_6hr "
+           "total_precipitation_12hr total_precipitation_24hr tp01 tp03 tp06 tp12 "
+           "tp24 pr prate tprate mtpr avg_tprate apcp precip precipitation precipitation_flux "
+           "precipitation_amount lwe_thickness_of_precipitation_amount",
+       .equivalent = Equivalent{"kg m-2", 1e-3},
        .bounds = Range{-0.001, 2.5},
        .log_unit = kMillimetre,
        .accumulates = true,
@@ -103,10 +97,10 @@ Catalogue make_standard() {
                  .long_name = "2 metre dew point",
                  .standard_name = "dew_point_temperature",
                  .units = "K",
+                 .height = 2,
                  .grib_parameter = 168,
                  .cds_name = "2m_dewpoint_temperature",
                  .spellings = "var_2d",
-                 .unit_forms = temperature,
                  .bounds = Range{150, 320}});
 
   catalogue.add({.name = "z",
@@ -118,7 +112,7 @@ Catalogue make_standard() {
                  .grib_parameter = 129,
                  .cds_name = "geopotential",
                  .height_spellings = "gh var156 zg hgt geopotential_height",
-                 .unit_forms = geopotential,
+                 .equivalent = height,
                  .statistics = column_statistics("z"),
                  .loss_weight = 2.8,
                  .drift = kCyclone});
@@ -131,7 +125,6 @@ Catalogue make_standard() {
                  .grib_parameter = 131,
                  .cds_name = "u_component_of_wind",
                  .spellings = "ua uwnd eastward_wind",
-                 .unit_forms = speed,
                  .bounds = Range{-250, 250},
                  .statistics = column_statistics("u"),
                  .loss_weight = 0.87,
@@ -145,7 +138,6 @@ Catalogue make_standard() {
                  .grib_parameter = 132,
                  .cds_name = "v_component_of_wind",
                  .spellings = "va vwnd northward_wind",
-                 .unit_forms = speed,
                  .bounds = Range{-250, 250},
                  .statistics = column_statistics("v"),
                  .loss_weight = 0.6,
@@ -158,8 +150,7 @@ Catalogue make_standard() {
                  .kind = upper_air,
                  .grib_parameter = 130,
                  .cds_name = "temperature",
-                 .spellings = "ta air_temperature",
-                 .unit_forms = temperature,
+                 .spellings = "ta air air_temperature",
                  .bounds = Range{140, 350},
                  .statistics = column_statistics("t"),
                  .loss_weight = 1.7,
@@ -174,7 +165,6 @@ Catalogue make_standard() {
                  .grib_parameter = 133,
                  .cds_name = "specific_humidity",
                  .spellings = "hus shum",
-                 .unit_forms = {{"kgkg-1 kg/kg 1 gg-1 g/g"}, {"gkg-1 g/kg", 1e-3}},
                  .bounds = Range{-0.01, 0.06},
                  .statistics = column_statistics("q"),
                  .loss_weight = 0.78,
@@ -189,8 +179,7 @@ Catalogue make_standard() {
                  .kind = fixed,
                  .grib_parameter = 172,
                  .cds_name = "land_sea_mask",
-                 .spellings = "land_binary_mask",
-                 .unit_forms = {{"% percent", 0.01}},
+                 .spellings = "land land_binary_mask",
                  .free_text_units = true,
                  .bounds = Range{-0.01, 1.01},
                  .statistics = {{0.0, 1.0}}});
@@ -200,11 +189,12 @@ Catalogue make_standard() {
                  .standard_name = "surface_geopotential",
                  .units = "m2 s-2",
                  .kind = fixed,
+                 .aloft = "z",
                  .grib_parameter = 129,
                  .cds_name = "geopotential",
                  .spellings = "geopotential_at_surface surface_geopotential",
-                 .height_spellings = "orog orography surface_altitude",
-                 .unit_forms = geopotential,
+                 .height_spellings = "orog orography hgt surface_altitude",
+                 .equivalent = height,
                  .bounds = Range{-6000, 90000},
                  .statistics = {{-1386.496, 58844.67}}});
   catalogue.add({.name = "slt",

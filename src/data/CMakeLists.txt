@@ -1,7 +1,10 @@
 if(NOT TARGET eccodes::eccodes)
   set(left_out "grib_test\\.cpp$")
 endif()
-australis_part(data USES core formats EXCLUDE ${left_out})
+find_path(UDUNITS_INCLUDE_DIR udunits2.h REQUIRED)
+find_library(UDUNITS_LIBRARY udunits2 REQUIRED)
+australis_part(data USES core formats LINKS ${UDUNITS_LIBRARY} EXCLUDE ${left_out})
+target_include_directories(australis_data SYSTEM PRIVATE ${UDUNITS_INCLUDE_DIR})
 
 # Its tests write their own files in each format.
 if(AUSTRALIS_TESTS)

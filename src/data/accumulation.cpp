@@ -1,17 +1,9 @@
 #include "data/accumulation.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace australis::data {
 namespace {
-
-// ERA5's precipitation comes hour by hour from short forecasts at 06 and 18 UTC.
-bool like_era5(const formats::Record& record) {
-  const auto hour = record.start - std::chrono::floor<std::chrono::days>(record.start);
-  const auto lead = record.valid - record.start;
-  return lead == Hours(0) || (lead <= Hours(18) && (hour == Hours(6) || hour == Hours(18)));
-}
 
 std::span<const Entry> ending_at(std::span<const Entry> entries, const Stamp& stamp) {
   return std::ranges::equal_range(entries, stamp, {}, &Entry::stamp);
@@ -22,30 +14,6 @@ std::span<const Entry> beginning_at(std::span<const Entry> entries, Time since) 
 }
 
 }  // namespace
-
-std::vector<Time> accumulation_starts(const formats::Field& field) {
-  const auto& records = *field.records;
-  const auto& latitudes = field.axes->latitudes;
-  const bool hourly = std::ranges::all_of(records, like_era5);
-  // ERA5-Land, at 0.1 degrees, looks the same but for its grid, and counts from midnight.
-  const bool too_fine = latitudes.size() > 1 && std::abs(latitudes[1] - latitudes[0]) < 0.2;
-  std::vector<Time> starts;
-  starts.reserve(records.size());
-  for (const auto& record : records) {
-    if (record.since != formats::kNoTime) {
-      starts.push_back(record.since);
-    } else if (field.accumulation) {
-      starts.push_back(record.valid - *field.accumulation);
-    } else if (hourly) {
-      starts.push_back(too_fine ? formats::kNoTime : record.valid - Hours(1));
-    } else {
-      starts.push_back(record.start);  // A forecast's running total.
-    }
-    const bool before_the_run = record.start < record.valid && starts.back() < record.start;
-    if (before_the_run || starts.back() >= record.valid) starts.back() = formats::kNoTime;
-  }
-  return starts;
-}
 
 std::vector<Term> accumulation_terms(std::span<const Entry> entries, const Stamp& stamp,
                                      Hours length) {

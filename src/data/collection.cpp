@@ -56,14 +56,7 @@ Collection::Collection(std::vector<Series> series, Grid grid, bool check_values)
   for (const auto& one : series_) {
     for (const auto& part : one.parts) {
       const formats::Field& field = *part.field;
-      if (cells_.contains(field.axes.get())) continue;
-      const auto& cells = cells_[field.axes.get()] = locate(grid_, *field.axes);
-      if (cells.complete()) continue;
-      fail(
-          "The grids disagree: '{}' in {} has {}, which do not include all of the {} that are "
-          "needed. Fetch it for the same box and spacing.",
-          field.name, field.file, to_string(ordered_grid(*field.axes, field.file)),
-          to_string(grid_));
+      if (!cells_.contains(field.axes.get())) cells_[field.axes.get()] = cells_in(field, grid_);
     }
   }
 }
@@ -105,7 +98,11 @@ at::Tensor Collection::read(std::span<const Stamp> stamps) const {
         for (const auto& entry : term.copies) {
           const Part& part = series.parts[entry.part];
           float* values = plane.copies.empty() ? result : spare.emplace_back(cells).data();
-          plane.copies.push_back({{values, cells}, &part});
+          // A rate that is described as it is stored has no period, and is shown for an hour.
+          const auto period =
+              series.accumulation > Hours(0) ? entry.stamp.valid - entry.since : Hours(1);
+          plane.copies.push_back(
+              {{values, cells}, &part, std::chrono::duration<double>(period).count()});
           slabs[part.field.get()].push_back({entry.position, part.level, values});
         }
       }
@@ -125,10 +122,11 @@ at::Tensor Collection::read(std::span<const Stamp> stamps) const {
     for (const auto& series : series_) {
       const Copy& result = plane->copies.front();
 
-      const auto [scale, offset] = result.part->conversion;
-      const bool as_stored = plane->copies.size() == 1 && scale == 1 && offset == 0;
+      const auto [scale, offset, per_second] = result.part->conversion;
+      const bool as_stored = plane->copies.size() == 1 && scale == 1 && offset == 0 && !per_second;
       if (!as_stored || !is_sound(result.values, series)) {
         combine(*plane, series, stamps[time]);
+        if (series.variable->declared) mend_declared(result, *series.variable);
         const auto problem = check_values_ && !is_sound(result.values, series)
                                  ? find_impossible(result, series, stamps[time], grid_)
                                  : std::nullopt;

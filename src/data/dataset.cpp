@@ -7,6 +7,7 @@
 #include "australis/core/error.h"
 #include "australis/data/forecasts.h"
 #include "data/opening.h"
+#include "data/statics.h"
 
 namespace australis::data {
 namespace {
@@ -16,20 +17,6 @@ std::vector<Stamp> stamps_of(Time start, std::span<const Time> times) {
   stamps.reserve(times.size());
   for (const Time time : times) stamps.push_back({start, time});
   return stamps;
-}
-
-at::Tensor read_statics(const Collection& statics) {
-  auto fields = statics.read(std::array{Stamp{formats::kNoTime, formats::kNoTime}})[0];
-  for (int64_t i = 0; i < fields.size(0); ++i) {
-    const auto gaps = fields[i].isnan().sum().item<int64_t>();
-    if (gaps == 0) continue;
-    const formats::Field& field = *statics.series()[i].parts.front().field;
-    fail(
-        "The static field '{}' in {} is missing at {} cells. Name a complete file with "
-        "data.statics.",
-        field.name, field.file, gaps);
-  }
-  return fields;
 }
 
 class FileDataset final : public Dataset {

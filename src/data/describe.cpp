@@ -64,8 +64,11 @@ class Description {
  public:
   explicit Description(const DataOptions& options)
       : options_(options), inventory_(identify(formats::scan(options.files), options.rename)) {
-    // A variable that cannot be read at all leaves nothing to describe.
-    for (const auto& source : inventory_.sources) require_readable(*source.field);
+    const auto all = inventory_.sources;
+    std::erase_if(inventory_.sources,
+                  [&](const MatchedField& source) { return !is_usable(source); });
+    // If no variable can be read, there is nothing to describe but the reason.
+    if (inventory_.sources.empty() && !all.empty()) require_usable(all.front());
     for (const auto& variable : catalogue().all()) add(variable);
     for (const auto& field : inventory_.unknown) {
       ignored_.insert(field->name);
@@ -95,6 +98,16 @@ class Description {
   }
 
  private:
+  bool is_usable(const MatchedField& source) {
+    try {
+      require_usable(source);
+      return true;
+    } catch (const Error& error) {
+      problems_.insert(error.what());
+      return false;
+    }
+  }
+
   Grid grid_of(const formats::Field& field) const {
     return fit_region(ordered_grid(*field.axes, field.file), options_.region, 1, 0).grid;
   }
@@ -125,8 +138,9 @@ class Description {
       note(field, variable.kind == VariableKind::fixed);
       by_grid[field.axes.get()].push_back(source);
       if (variable.kind != VariableKind::upper_air) continue;
-      levels.insert(field.levels.begin(), field.levels.end());
-      if (field.levels.empty())
+      levels.insert(source.levels.begin(), source.levels.end());
+      levels.erase(0);
+      if (source.levels.empty() && !field.height)
         problems_.insert(fmt::format("'{}' in {} has no pressure level.", field.name, field.file));
     }
     if (by_grid.empty()) return;
@@ -157,11 +171,12 @@ class Description {
   void measure(const std::vector<MatchedField>& sources, const std::set<double>& levels,
                std::set<Stamp>& seen, Summary& summary) {
     const formats::Field& first = *sources.front().field;
-    SeriesBuilder builder(Lookup::as_stored, options_.member, Hours(0), {});
+    SeriesIndexer indexer(Lookup::as_stored, options_.member, Hours(0), {});
     std::map<const void*, std::vector<Series>> by_times;
     for (const double level : levels) {
-      auto series = builder.build(sources, *sources.front().variable, level);
+      auto series = find_series(sources, *sources.front().variable, level);
       if (series.parts.empty()) continue;
+      indexer.index(series, grid_of(first));
       by_times[series.entries.get()].push_back(std::move(series));
     }
     for (auto& [entries, series] : by_times) {

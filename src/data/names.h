@@ -4,6 +4,7 @@
 
 #include "australis/core/variables.h"
 #include "data/geometry.h"
+#include "data/units.h"
 
 namespace australis::data {
 
@@ -11,7 +12,8 @@ namespace australis::data {
 struct MatchedField {
   std::shared_ptr<const formats::Field> field;
   const Variable* variable;
-  bool in_metres;  ///< It is a height, unless its units say otherwise.
+  std::vector<double> levels;  ///< The field's, or the one in its name.
+  bool in_metres;              ///< It is a height, unless its units say otherwise.
   int match_rank;  ///< Where two fields of a file hold one channel, the lower rank is read.
 };
 
@@ -22,13 +24,11 @@ struct Inventory {
 
 Inventory identify(const formats::Fields& fields, const std::map<std::string, std::string>& rename);
 
-/// The value in SI units is scale x stored + offset.
-struct Conversion {
-  double scale = 1;
-  double offset = 0;
-};
+/// Throws if the field cannot be read, or holds means where the variable is one of an instant.
+void require_usable(const MatchedField& source);
+void require_readable(const formats::Field& field);
 
-/// A field without units is taken to be in SI. Throws for units that are not known.
-Conversion to_si(const MatchedField& source);
+/// A field without units is taken to be in the variable's. Throws for units that do not convert.
+Conversion conversion_of(const MatchedField& source);
 
 }  // namespace australis::data

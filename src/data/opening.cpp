@@ -7,6 +7,7 @@
 
 #include "australis/core/error.h"
 #include "australis/formats/scan.h"
+#include "data/statics.h"
 
 namespace australis::data {
 namespace {
@@ -24,11 +25,12 @@ namespace {
   }
   std::set<double> levels;
   std::set<std::string> flat;
-  for (const auto& [field, meant, in_metres, match_rank] : inventory.sources) {
+  for (const auto& [field, meant, held, in_metres, match_rank] : inventory.sources) {
     if (meant->kind != VariableKind::upper_air) continue;
-    levels.insert(field->levels.begin(), field->levels.end());
-    if (field->levels.empty()) flat.insert(field->name);
+    levels.insert(held.begin(), held.end());
+    if (held.empty()) flat.insert(field->name);
   }
+  levels.erase(0);
   if (!levels.empty())
     advice += fmt::format(" The files have the levels {:g} hPa; data.levels chooses among them.",
                           fmt::join(levels, ", "));
@@ -42,20 +44,6 @@ namespace {
     advice += fmt::format(" The names {} are not known; data.rename maps a name to one of ours.",
                           fmt::join(unknown, ", "));
   fail("The data lacks {}.{}", fmt::join(lacks, "; "), advice);
-}
-
-// Static fields repeat at each time of a CDS file: the first time stands for all.
-void keep_first_time(Series& series) {
-  const auto first = series.terms(series.entries->front().stamp).front().copies;
-  std::vector entries(first.begin(), first.end());
-  std::vector<Part> parts;
-  for (auto& entry : entries) {
-    parts.push_back(series.parts[entry.part]);
-    entry.part = std::ssize(parts) - 1;
-    entry.stamp = {formats::kNoTime, formats::kNoTime};
-  }
-  series.parts = std::move(parts);
-  series.entries = std::make_shared<std::vector<Entry>>(std::move(entries));
 }
 
 // One field for each set of axes.
@@ -123,18 +111,37 @@ Fit choose_grid(const std::vector<Series>& channels, const std::vector<Series>& 
   return fit;
 }
 
+[[noreturn]] void fail_to_sum(const Series& series) {
+  const formats::Field& field = *series.parts.front().field;
+  const auto hours = series.accumulation.count();
+  if (series.entries->empty()) {
+    fail(
+        "'{}' in {} has too few times to tell their periods. If each value covers the {} hours up "
+        "to its time, give the variable the attribute accumulation_hours = {}.",
+        field.name, field.file, hours, hours);
+  }
+  const auto& entry = series.entries->front();
+  const double period = std::chrono::duration<double>(entry.stamp.valid - entry.since) / Hours(1);
+  const bool stated = field.accumulation || field.records->front().since != formats::kNoTime;
+  fail("'{}' in {} cannot be summed to {} hours: each value {} {:g} hours, and {}.{}", field.name,
+       field.file, hours, stated ? "covers" : "is taken to cover", period,
+       period > hours ? "a sum cannot be split. Use data at a finer step"
+                      : "those that the files hold never add up to that",
+       stated || period != 1
+           ? ""
+           : fmt::format(" ERA5 holds the last hour's amount, so all 24 hours of the day are "
+                         "needed. Only if each value is already a sum over {0} hours, give the "
+                         "variable the attribute accumulation_hours = {0}.",
+                         hours));
+}
+
 [[noreturn]] void fail_without_times(const std::vector<Series>& channels) {
   std::map<std::string, std::vector<std::string>> names;  // By what times they have.
   for (const auto& series : channels) {
     const auto stamps = series.stamps();
     const formats::Field& field = *series.parts.front().field;
     if (stamps.empty() && series.variable->accumulates) {
-      fail(
-          "'{0}' in {1} cannot be summed to {2} hours. ERA5 holds the last hour's precipitation, "
-          "so all 24 hours of the day are needed. If each value covers another length of time, "
-          "give the variable an attribute such as accumulation_hours = {2}. ERA5-Land's totals "
-          "since midnight are not read.",
-          field.name, field.file, series.accumulation.count());
+      fail_to_sum(series);
     }
     if (stamps.empty())
       fail("'{}' in {} has no time coordinate, or no times.", field.name, field.file);
@@ -177,32 +184,39 @@ OpenedFields open_fields(const DataOptions& options, Lookup lookup) {
     fail<ConfigError>("No variables are asked for.");
   if (options.accumulation <= Hours(0))
     fail<ConfigError>("The accumulation period must be positive.");
-  const auto inventory = identify(formats::scan(options.files), options.rename);
-  SeriesBuilder builder(lookup, options.member, options.accumulation, inventory.sources);
+  const auto inventory =
+      identify(formats::scan(options.files, options.accumulation), options.rename);
+  const auto named_statics = wants_statics && !options.statics.empty()
+                                 ? identify(formats::scan({options.statics}), options.rename)
+                                 : Inventory();
   std::map<std::string, std::vector<int>> missing;
-
   std::vector<Series> channels;
   for (const auto& [name, level] : options.layout.channels()) {
-    channels.push_back(builder.build(inventory.sources, variable(name), level));
+    channels.push_back(find_series(inventory.sources, variable(name), level));
     if (channels.back().parts.empty()) missing[name].push_back(level);
   }
   std::vector<Series> statics;
-  if (wants_statics) {
-    const auto own = options.statics.empty()
-                         ? Inventory()
-                         : identify(formats::scan({options.statics}), options.rename);
-    for (const auto& name : options.layout.statics) {
-      auto series = builder.build(own.sources, variable(name), 0);
-      if (series.entries->empty()) series = builder.build(inventory.sources, variable(name), 0);
-      if (series.entries->empty()) {
-        missing[name].push_back(0);
-        continue;
-      }
-      keep_first_time(series);
-      statics.push_back(std::move(series));
+  std::set<std::string> named;
+  for (const auto& name : wants_statics ? options.layout.statics : std::vector<std::string>()) {
+    auto& series = statics.emplace_back(find_series(named_statics.sources, variable(name), 0));
+    if (series.parts.empty()) {
+      series = find_series(inventory.sources, variable(name), 0);
+    } else {
+      named.insert(name);
     }
+    std::erase_if(series.parts, [](const Part& part) { return part.field->records->empty(); });
+    if (series.parts.empty()) missing[name].push_back(0);
   }
   if (!missing.empty()) fail_as_missing(missing, inventory);
+
+  const auto fit = choose_grid(channels, statics, options);
+  SeriesIndexer indexer(lookup, options.member, options.accumulation, inventory.sources);
+  for (auto& series : channels) indexer.index(series, fit.grid);
+  for (auto& series : statics) {
+    indexer.index(series, fit.grid);
+    settle_static(series, fit.grid);
+    if (named.contains(series.name())) compare_static(series, inventory.sources, fit.grid);
+  }
   const auto forecast = std::ranges::find(channels, true, &Series::from_forecasts);
   const bool from_forecasts = forecast != channels.end();
   if (from_forecasts) {
@@ -219,7 +233,6 @@ OpenedFields open_fields(const DataOptions& options, Lookup lookup) {
                  file);
   }
 
-  const auto fit = choose_grid(channels, statics, options);
   OpenedFields fields{Collection(std::move(channels), fit.grid, options.check_values),
                       Collection(std::move(statics), fit.grid, options.check_values), fit.region,
                       from_forecasts};

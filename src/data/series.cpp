@@ -5,30 +5,16 @@
 
 #include "australis/core/error.h"
 #include "data/accumulation.h"
+#include "data/periods.h"
 
 namespace australis::data {
 namespace {
 
-std::vector<Part> parts_of(const std::vector<MatchedField>& sources, const Variable& variable,
-                           double level) {
-  std::vector<std::pair<const MatchedField*, int64_t>> found;
-  std::map<std::string_view, int> best_rank;  // By file.
-  for (const auto& source : sources) {
-    if (source.variable != &variable) continue;
-    require_readable(*source.field);
-    const auto& levels = source.field->levels;
-    const auto held = std::ranges::find(levels, level);
-    if (level != 0 && held == levels.end()) continue;
-    found.emplace_back(&source, level == 0 ? 0 : held - levels.begin());
-    int& least = best_rank.try_emplace(source.field->file, source.match_rank).first->second;
-    least = std::min(least, source.match_rank);
-  }
-  std::vector<Part> parts;
-  for (const auto& [source, index] : found) {
-    if (source->match_rank == best_rank[source->field->file])
-      parts.push_back({source->field, index, to_si(*source)});
-  }
-  return parts;
+// No analysis can measure a sum, a mean or a maximum over time. Its provider takes that from a
+// short forecast, which comes without any state.
+bool is_over_interval(const formats::Field& field, const Variable& variable) {
+  using enum formats::Statistic;
+  return variable.accumulates || field.statistic == mean || field.statistic == other;
 }
 
 // Keeps the latest start for each valid time, and then forgets the starts.
@@ -56,10 +42,31 @@ std::string to_string(const Stamp& stamp) {
   return fmt::format("{} in the forecast from {}", to_string(stamp.valid), to_string(stamp.start));
 }
 
-void require_readable(const formats::Field& field) {
-  if (field.refusal.empty()) return;
-  fail("Cannot use '{}' in {}: {}{}", field.name, field.file, field.refusal,
-       field.refusal.ends_with('.') ? "" : ".");
+Series find_series(const std::vector<MatchedField>& sources, const Variable& variable,
+                   double level) {
+  std::vector<std::pair<const MatchedField*, int64_t>> found;
+  std::map<std::string_view, int> best_rank;  // By file.
+  const MatchedField* unplaced = nullptr;
+  for (const auto& source : sources) {
+    if (source.variable != &variable) continue;
+    const auto held = std::ranges::find(source.levels, level);
+    if (level != 0 && held == source.levels.end()) {
+      if (source.levels.empty()) unplaced = &source;
+      continue;
+    }
+    found.emplace_back(&source, level == 0 ? 0 : held - source.levels.begin());
+    int& least = best_rank.try_emplace(source.field->file, source.match_rank).first->second;
+    least = std::min(least, source.match_rank);
+  }
+  // The reason why its levels are unknown may be the reason why the channel is missing.
+  if (found.empty() && unplaced != nullptr) require_readable(*unplaced->field);
+  Series series{&variable, level};
+  for (const auto& [source, index] : found) {
+    if (source->match_rank != best_rank[source->field->file]) continue;
+    require_usable(*source);
+    series.parts.push_back({source->field, index, conversion_of(*source)});
+  }
+  return series;
 }
 
 std::vector<Term> Series::terms(const Stamp& stamp) const {
@@ -85,40 +92,40 @@ std::string Series::name() const {
                     : fmt::format("{} at {:g} hPa", variable->name, level);
 }
 
-SeriesBuilder::SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
+SeriesIndexer::SeriesIndexer(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
                              const std::vector<MatchedField>& all)
     : lookup_(lookup), member_(member), accumulation_(accumulation) {
   const auto looks_ahead = [](const formats::Record& record) {
     return record.start != record.valid;
   };
-  for (const auto& [field, variable, in_metres, match_rank] : all) {
-    const bool state = !variable->accumulates && variable->kind != VariableKind::fixed;
+  for (const auto& [field, variable, levels, in_metres, match_rank] : all) {
+    const bool state =
+        variable->kind != VariableKind::fixed && !is_over_interval(*field, *variable);
     if ((state || field->from_australis) && field->records &&
         !forecast_files_.contains(field->file) && std::ranges::any_of(*field->records, looks_ahead))
       forecast_files_.insert(field->file);
   }
 }
 
-Series SeriesBuilder::build(const std::vector<MatchedField>& sources, const Variable& variable,
-                            double level) {
-  Series series{&variable, level, parts_of(sources, variable, level)};
+void SeriesIndexer::index(Series& series, const Grid& grid) {
+  const auto& variable = *series.variable;
   if (variable.accumulates) series.accumulation = accumulation_;
-  // Precipitation and static fields index their records in ways of their own.
-  const bool plain = !variable.accumulates && variable.kind != VariableKind::fixed;
+  // Accumulations and static fields index their records in ways of their own.
+  const bool plain =
+      !variable.accumulates && variable.kind != VariableKind::fixed && !variable.declared;
   std::vector<const void*> key;
   key.reserve(series.parts.size());
   for (const auto& part : series.parts) key.push_back(part.field->records.get());
-  if (const auto alike = built_.find(key); plain && alike != built_.end()) {
+  if (const auto alike = indexed_.find(key); plain && alike != indexed_.end()) {
     series.entries = alike->second.entries;
     series.from_forecasts = alike->second.from_forecasts;
-    return series;
+    return;
   }
-  series.entries = std::make_shared<std::vector<Entry>>(entries_of(series));
-  if (plain) built_.emplace(std::move(key), series);
-  return series;
+  series.entries = std::make_shared<std::vector<Entry>>(entries_of(series, grid));
+  if (plain) indexed_.emplace(std::move(key), series);
 }
 
-std::optional<int64_t> SeriesBuilder::choose_member(const Series& series) const {
+std::optional<int64_t> SeriesIndexer::choose_member(const Series& series) const {
   std::set<int64_t> members;
   for (const auto& part : series.parts) {
     for (const auto& record : *part.field->records) members.insert(record.member);
@@ -134,35 +141,37 @@ std::optional<int64_t> SeriesBuilder::choose_member(const Series& series) const 
        member_ ? fmt::format(", but not {}", *member_) : "");
 }
 
-std::vector<Entry> SeriesBuilder::entries_of(Series& series) const {
+std::vector<Entry> SeriesIndexer::entries_of(Series& series, const Grid& grid) const {
   const auto member = choose_member(series);
   const bool summed = series.accumulation > Hours(0);
   const bool fixed = series.variable->kind == VariableKind::fixed;
   std::vector<Entry> entries;
   for (int64_t part = 0; part < std::ssize(series.parts); ++part) {
-    const formats::Field& field = *series.parts[part].field;
-    const auto starts = summed ? accumulation_starts(field) : std::vector<Time>();
-    for (size_t i = 0; i < field.records->size(); ++i) {
-      const formats::Record& record = (*field.records)[i];
-      const Time since = summed ? starts[i] : record.valid;
+    const auto records =
+        summed ? stated_periods(series.parts[part]) : std::vector<formats::Record>();
+    for (const auto& record : summed ? records : *series.parts[part].field->records) {
       if (record.member != formats::kNoMember && record.member != member) continue;
-      if (since == formats::kNoTime && !fixed && lookup_ != Lookup::as_stored) continue;
-      entries.push_back({{record.start, record.valid}, since, part, record.position});
+      if (record.valid == formats::kNoTime && !fixed && lookup_ != Lookup::as_stored) continue;
+      entries.push_back({{record.start, record.valid},
+                         summed ? record.since : record.valid,
+                         part,
+                         record.position});
     }
   }
+  if (summed) settle_periods(entries, series, grid);
 
   if (lookup_ != Lookup::by_valid_time) {
     std::ranges::stable_sort(
         entries, {}, [](const Entry& entry) { return std::pair(entry.stamp, entry.since); });
     return entries;
   }
-  // A forecast among the analyses must not pass for one of them. But no analysis can measure a sum
-  // over time, so its provider takes that from a short forecast, which comes without any state.
+  // A forecast among the analyses must not pass for one of them.
   constexpr Hours kShortRange{24};
   const auto is_forecast = [&](const Entry& entry) {
     const auto lead = entry.stamp.valid - entry.stamp.start;
-    if (!summed || lead == Hours(0)) return lead != Hours(0);
-    return lead > kShortRange || forecast_files_.contains(series.parts[entry.part].field->file);
+    const auto& field = *series.parts[entry.part].field;
+    if (lead == Hours(0) || !is_over_interval(field, *series.variable)) return lead != Hours(0);
+    return lead > kShortRange || forecast_files_.contains(field.file);
   };
   if (!fixed && !entries.empty()) {
     series.from_forecasts = std::ranges::all_of(entries, is_forecast);

@@ -54,33 +54,36 @@ struct Series {
   std::string name() const;
 };
 
+/// With its parts, but no entries yet. It has no parts if no source holds the channel. Throws for a
+/// source that holds it and is refused.
+Series find_series(const std::vector<MatchedField>& sources, const Variable& variable,
+                   double level);
+
 enum class Lookup {
   by_valid_time,
   by_start_and_valid_time,
   as_stored,  ///< By both times, without summing accumulations or dropping what has no time.
 };
 
-class SeriesBuilder {
+class SeriesIndexer {
  public:
   /// `all` are the fields of every file, which tell the files of forecasts from the others.
-  SeriesBuilder(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
+  SeriesIndexer(Lookup lookup, std::optional<int64_t> member, Hours accumulation,
                 const std::vector<MatchedField>& all);
 
-  /// Without parts if no source holds the channel. Throws for a source that is refused.
-  Series build(const std::vector<MatchedField>& sources, const Variable& variable, double level);
+  /// Gives the series its entries. The values of an accumulation on `grid` are held against the
+  /// periods that its files state.
+  void index(Series& series, const Grid& grid);
 
  private:
-  std::vector<Entry> entries_of(Series& series) const;
+  std::vector<Entry> entries_of(Series& series, const Grid& grid) const;
   std::optional<int64_t> choose_member(const Series& series) const;
 
   Lookup lookup_;
   std::optional<int64_t> member_;
   Hours accumulation_;
   std::set<std::string> forecast_files_;
-  std::map<std::vector<const void*>, Series> built_;  // By their parts' records.
+  std::map<std::vector<const void*>, Series> indexed_;  // By their parts' records.
 };
-
-/// Throws the field's refusal, if it has one.
-void require_readable(const formats::Field& field);
 
 }  // namespace australis::data

@@ -2,10 +2,12 @@
 #include <fmt/chrono.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "australis/core/error.h"
 #include "australis/core/variables.h"
+#include "australis/formats/scan.h"
 #include "download/archive.h"
 #include "download/cds_client.h"
 #include "download/states.h"
@@ -26,7 +28,11 @@ std::vector<std::string> cds_names(const std::vector<std::string>& variables) {
   std::vector<std::string> found;
   for (const auto& name : variables) {
     found.push_back(variable(name).cds_name);
-    if (found.back().empty()) fail<ConfigError>("Cannot fetch '{}' from CDS.", name);
+    if (!found.back().empty()) continue;
+    fail<ConfigError>(
+        "Cannot fetch '{}' from CDS without its name there. Give its entry in data.declare a "
+        "source_name, such as volumetric_soil_water_layer_1.",
+        name);
   }
   return found;
 }
@@ -51,14 +57,16 @@ std::vector<json> calendars(std::span<const Time> times) {
 
 class Cds final : public Archive {
  public:
-  Cds(Subset subset, const Services& services) : subset_(std::move(subset)), client_(services) {}
+  Cds(Subset subset, const Services& services) : subset_(std::move(subset)), client_(services) {
+    cds_names(subset_.layout.surface);  // Fails before anything is fetched.
+  }
 
   bool holds(Time time) const override {
     return time >= kFirstTime && time + kDelay < std::chrono::system_clock::now();
   }
 
   int64_t state_bytes(Time /*time*/) const override {
-    const int64_t more_hours = has_precipitation(subset_) ? kInterval.count() - 1 : 0;
+    const int64_t more_hours = only_accumulations(subset_).layout.size() * (kInterval.count() - 1);
     const auto& grid = subset_.grid;
     return (subset_.layout.size() + more_hours) * grid.rows() * grid.columns() * sizeof(float);
   }
@@ -74,18 +82,28 @@ class Cds final : public Archive {
 
   void fetch(std::span<const Time> times, const fs::path& scratch,
              const Keep& keep) const override {
-    const auto layout = without_precipitation(subset_).layout;
-    request(layout.surface, {}, times, scratch);
-    request(layout.upper_air, layout.levels, times, scratch);
-    if (has_precipitation(subset_)) {
-      // ERA5 gives the fall in the hour up to each time, which the reader sums.
-      std::vector<Time> hours;
-      for (const Time time : times) {
-        for (Hours back{0}; back < subset_.accumulation; ++back) hours.push_back(time - back);
-      }
-      request(only_precipitation(subset_).layout.surface, {}, hours, scratch);
+    // ERA5 gives the amount in the hour up to each time, which the reader sums.
+    std::vector<Time> hours;
+    for (const Time time : times) {
+      for (Hours back{0}; back < subset_.accumulation; ++back) hours.push_back(time - back);
     }
-    keep(*data::open_dataset(reading(files_in(scratch, ".nc"), subset_)), times);
+    auto instants = without_accumulations(subset_).layout;
+    auto sums = only_accumulations(subset_).layout.surface;
+    const auto declared = [](const std::string& name) { return variable(name).declared; };
+    std::erase_if(instants.surface, declared);
+    std::erase_if(sums, declared);
+    request(instants.surface, {}, times, scratch);
+    request(instants.upper_air, instants.levels, times, scratch);
+    request(sums, {}, hours, scratch);
+    auto options = reading(files_in(scratch, ".nc"), subset_);
+    // CDS answers with a short name that we cannot know, so each of these is asked for alone.
+    for (const auto& name : subset_.layout.surface | std::views::filter(declared)) {
+      request({name}, {}, variable(name).accumulates ? hours : times, scratch / name);
+      const auto files = files_in(scratch / name, ".nc");
+      for (const auto& field : formats::scan(files)) options.rename[field->name] = name;
+      std::ranges::copy(files, std::back_inserter(options.files));
+    }
+    keep(*data::open_dataset(options), times);
   }
 
  private:

@@ -48,9 +48,9 @@ class Run {
       add(driver_, start_, step * options_.step, subset, grib("driver", start_));
     }
     for (const Time time : {times_[1], times_[0]}) {
-      add(analyses_, time, 0h, without_precipitation(subset), grib("analysis", time));
-      if (!has_precipitation(subset)) continue;
-      add(analyses_, time - subset.accumulation, subset.accumulation, only_precipitation(subset),
+      add(analyses_, time, 0h, without_accumulations(subset), grib("analysis", time));
+      if (!has_accumulations(subset)) continue;
+      add(analyses_, time - subset.accumulation, subset.accumulation, only_accumulations(subset),
           grib("precipitation", time));
     }
     return all;
@@ -82,13 +82,13 @@ class Run {
   at::Tensor state(Time time) const {
     const auto& subset = options_.subset;
     auto analysis =
-        data::open_dataset(reading_grib("analysis", time, without_precipitation(subset)))
+        data::open_dataset(reading_grib("analysis", time, without_accumulations(subset)))
             ->read({&time, 1});
-    if (!has_precipitation(subset)) return analysis;
+    if (!has_accumulations(subset)) return analysis;
     const auto earlier =
-        data::open_forecasts(reading_grib("precipitation", time, only_precipitation(subset)));
-    return insert_precipitation(subset, analysis,
-                                earlier->read(time - subset.accumulation, {&time, 1}));
+        data::open_forecasts(reading_grib("precipitation", time, only_accumulations(subset)));
+    return join_accumulations(subset, analysis,
+                              earlier->read(time - subset.accumulation, {&time, 1}));
   }
 
   void write_driver() const {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "australis/core/error.h"
+#include "australis/core/variables.h"
 #include "australis/weights/hash.h"
 #include "download/states.h"
 
@@ -67,8 +68,12 @@ std::string shortfall(const Recipe& held, const Recipe& wanted) {
   for (const auto& channel : want.layout.channels()) {
     if (std::ranges::count(channels, channel) == 0) return "lacks " + to_string(channel);
   }
-  if (has_precipitation(want) && have.accumulation != want.accumulation) {
-    return fmt::format("sums precipitation over {} hours", have.accumulation.count());
+  for (const auto& name : have.layout.surface) {
+    if (std::ranges::count(catalogue().all(), name, &Variable::name) == 0)
+      return fmt::format("holds {}, which data.declare must describe", name);
+  }
+  if (has_accumulations(want) && have.accumulation != want.accumulation) {
+    return fmt::format("has sums over {} hours", have.accumulation.count());
   }
   return {};
 }

@@ -7,6 +7,11 @@
 #include "australis/core/variables.h"
 
 namespace australis::download {
+namespace {
+
+bool accumulates(const std::string& name) { return variable(name).accumulates; }
+
+}  // namespace
 
 data::DataOptions reading(std::vector<std::string> files, const Subset& subset) {
   data::DataOptions options{.files = std::move(files),
@@ -33,26 +38,28 @@ std::vector<std::string> files_in(const std::filesystem::path& folder, std::stri
   return files;
 }
 
-bool has_precipitation(const Subset& subset) {
-  return std::ranges::count(subset.layout.surface, catalogue().precipitation().name) > 0;
+bool has_accumulations(const Subset& subset) {
+  return std::ranges::any_of(subset.layout.surface, accumulates);
 }
 
-Subset without_precipitation(Subset subset) {
-  std::erase(subset.layout.surface, catalogue().precipitation().name);
+Subset without_accumulations(Subset subset) {
+  std::erase_if(subset.layout.surface, accumulates);
   return subset;
 }
 
-Subset only_precipitation(Subset subset) {
-  subset.layout = {{catalogue().precipitation().name}, {}, {}, {}};
+Subset only_accumulations(Subset subset) {
+  std::erase_if(subset.layout.surface, std::not_fn(accumulates));
+  subset.layout = {subset.layout.surface, {}, {}, {}};
   return subset;
 }
 
-at::Tensor insert_precipitation(const Subset& subset, const at::Tensor& states,
-                                const at::Tensor& precipitation) {
-  const auto& surface = subset.layout.surface;
-  const auto channel =
-      std::ranges::find(surface, catalogue().precipitation().name) - surface.begin();
-  return at::cat({states.slice(1, 0, channel), precipitation, states.slice(1, channel)}, 1);
+at::Tensor join_accumulations(const Subset& subset, const at::Tensor& states,
+                              const at::Tensor& accumulations) {
+  auto joined = without_accumulations(subset).layout;
+  const auto instants = std::ssize(joined.surface);
+  std::ranges::copy(only_accumulations(subset).layout.surface, std::back_inserter(joined.surface));
+  return at::cat({states.slice(1, 0, instants), accumulations, states.slice(1, instants)}, 1)
+      .index_select(1, at::tensor(joined.positions_of(subset.layout)));
 }
 
 std::shared_ptr<data::Dataset> dataset_of(const Subset& subset, std::vector<Time> times,

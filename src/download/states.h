@@ -15,13 +15,13 @@ data::DataOptions reading_statics(std::vector<std::string> files, const Subset& 
 /// In order of name. None if the folder does not exist.
 std::vector<std::string> files_in(const std::filesystem::path& folder, std::string_view extension);
 
-// An analysis holds no precipitation, which must come from elsewhere.
-bool has_precipitation(const Subset& subset);
-Subset without_precipitation(Subset subset);
-Subset only_precipitation(Subset subset);
-/// Puts (times, 1, rows, columns) into its channel of states that were read without it.
-at::Tensor insert_precipitation(const Subset& subset, const at::Tensor& states,
-                                const at::Tensor& precipitation);
+// An analysis holds no sum over time, such as precipitation, which must come from elsewhere.
+bool has_accumulations(const Subset& subset);
+Subset without_accumulations(Subset subset);
+Subset only_accumulations(Subset subset);
+/// The subset's states, from those of its two parts.
+at::Tensor join_accumulations(const Subset& subset, const at::Tensor& states,
+                              const at::Tensor& accumulations);
 
 /// States of the subset, with its static fields only if `statics` is given.
 std::shared_ptr<data::Dataset> dataset_of(const Subset& subset, std::vector<Time> times,

@@ -39,23 +39,23 @@ class WeatherBench final : public Archive {
       : subset_(subset), root_(services.weatherbench_url) {
     const bool hres = source == Provider::weatherbench2_hres;
     analyses_ = data::open_dataset(reading({root_ + (hres ? kHresAnalyses : kEra5)},
-                                           hres ? without_precipitation(subset) : subset));
+                                           hres ? without_accumulations(subset) : subset));
     // HRES T0 lists precipitation, but a forecast of no length has none: it is zero throughout.
-    if (hres && has_precipitation(subset)) {
-      precipitation_ =
-          data::open_forecasts(reading({root_ + kHresForecasts}, only_precipitation(subset)));
+    if (hres && has_accumulations(subset)) {
+      accumulations_ =
+          data::open_forecasts(reading({root_ + kHresForecasts}, only_accumulations(subset)));
     }
   }
 
   bool holds(Time time) const override {
     return std::ranges::binary_search(analyses_->times(), time) &&
-           (!precipitation_ ||
-            std::ranges::count(precipitation_->times(run_before(time)), time) > 0);
+           (!accumulations_ ||
+            std::ranges::count(accumulations_->times(run_before(time)), time) > 0);
   }
 
   int64_t state_bytes(Time time) const override {
     return analyses_->stored_bytes({&time, 1}) +
-           (precipitation_ ? precipitation_->stored_bytes(run_before(time), {&time, 1}) : 0);
+           (accumulations_ ? accumulations_->stored_bytes(run_before(time), {&time, 1}) : 0);
   }
 
   int months_at_once() const override { return 1; }
@@ -82,14 +82,14 @@ class WeatherBench final : public Archive {
 
   at::Tensor read(Time time) const {
     auto state = analyses_->read({&time, 1});
-    if (!precipitation_) return state;
-    return insert_precipitation(subset_, state, precipitation_->read(run_before(time), {&time, 1}));
+    if (!accumulations_) return state;
+    return join_accumulations(subset_, state, accumulations_->read(run_before(time), {&time, 1}));
   }
 
   Subset subset_;
   std::string root_;
   std::shared_ptr<data::Dataset> analyses_;
-  std::shared_ptr<data::Forecasts> precipitation_;
+  std::shared_ptr<data::Forecasts> accumulations_;
 };
 
 fs::path file_for(const HresForecastOptions& options, Time start) {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "australis/core/variables.h"
 
@@ -19,10 +20,16 @@ std::optional<std::string> find_unphysical(const at::Tensor& states, const Layou
   for (int64_t channel = 0; channel < std::ssize(channels); ++channel) {
     const auto& [name, level] = channels[channel];
     const auto [low, high] = variable(name).bounds_at(level);
+    // A bound that float32 cannot hold is met by the nearest value that it can.
+    const auto within = [&](float value) {
+      return std::isfinite(value) && value >= static_cast<float>(low) &&
+             value <= static_cast<float>(high);
+    };
     for (int64_t start = 0; start < values.size(0); ++start) {
-      if (values[start][channel][0] >= low && values[start][channel][1] <= high) continue;
+      if (within(values[start][channel][0]) && within(values[start][channel][1])) continue;
       const auto field = fields[start][channel].cpu();
-      const auto cell = (field - (low + high) / 2).abs().argmax().item<int64_t>();  // NaN wins.
+      const auto cell =
+          (field - field.clamp(low, high)).abs().argmax().item<int64_t>();  // NaN wins.
       return fmt::format(
           "the forecast from {} reaches {:g} {} in {} after {} hours, at latitude {:g}, longitude "
           "{:g}, "

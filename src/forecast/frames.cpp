@@ -17,6 +17,7 @@ namespace australis::forecast {
 namespace {
 
 constexpr int64_t kReadBytes = int64_t{192} << 20;  // Enough to span a file's chunks in time.
+constexpr int64_t kMostRemarks = 10;
 
 void check_driver(const Boundary& boundary, const data::Dataset& dataset) {
   const auto& grid = boundary.driver->grid();
@@ -108,6 +109,37 @@ std::vector<Frames::Summary> Frames::summaries(std::span<const Time> times) {
   all.reserve(times.size());
   for (const Time time : times) all.push_back(summaries_.at(time));
   return all;
+}
+
+at::Tensor Frames::driver_state(Time run, Time time) {
+  const auto state = boundary_.driver->read(run, {&time, 1});
+  const auto flaw_in = [&] { return find_flaws(state, {&time, 1}, boundary_.driver->layout())[0]; };
+  const auto as_read = flaw_in();
+  const int64_t filled = as_read.empty() ? 0 : fill_isolated_gaps(state[0]);
+  const std::lock_guard lock(mutex_);
+  if (driver_summaries_.contains({run, time})) return state[0];
+  const auto flaw = as_read.empty() ? "" : flaw_in();
+  driver_summaries_[{run, time}] = {flaw, digests(state)[0]};
+  if (!as_read.empty()) {
+    const auto level =
+        ++driver_remarks_ <= kMostRemarks ? spdlog::level::warn : spdlog::level::debug;
+    spdlog::log(level, "boundary.driver: the run from {} has {}. {}{}", to_string(run), as_read,
+                flaw.empty()
+                    ? fmt::format("Filled {} isolated cells from their neighbours.", filled)
+                    : "The gap is too large to fill, so starts that need it are skipped.",
+                driver_remarks_ == kMostRemarks ? " Any more such gaps are treated alike." : "");
+  }
+  return state[0];
+}
+
+Frames::Summary Frames::driver_summary(Time run, Time time) {
+  std::unique_lock lock(mutex_);
+  if (!driver_summaries_.contains({run, time})) {
+    lock.unlock();
+    driver_state(run, time);
+    lock.lock();
+  }
+  return driver_summaries_.at({run, time});
 }
 
 at::Tensor Frames::sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "australis/core/error.h"
+#include "australis/forecast/driver.h"
 
 namespace australis::forecast {
 namespace {
@@ -106,19 +107,21 @@ std::vector<Time> forecast_starts(Frames& frames, const Period& period, Hours st
       frames, period, {.step = step, .steps_after = boundary.driven_by_analyses() ? steps : 0});
   if (!boundary.driver) return starts;
   const auto undriven =
-      std::erase_if(starts, [&](Time start) { return !boundary.run_for(start, step, steps); });
+      std::erase_if(starts, [&](Time start) { return !is_driven(frames, start, step, steps); });
   if (starts.empty()) {
     const auto& runs = boundary.driver->starts();
     fail(
         "boundary.driver: no start in {} has a run, from that time or the day before it, with "
-        "data every {} hours to {} hours after the start. The driver holds {} runs{}. Lower "
+        "whole fields every {} hours to {} hours after the start. The driver holds {} runs{}. "
+        "Lower "
         "forecast.steps, change forecast.period, or add files.",
         to_string(period), step.count(), steps * step.count(), runs.size(),
         runs.empty() ? "" : ", from " + to_string(Period{runs.front(), runs.back()}));
   }
   if (undriven > 0) {
-    spdlog::warn("Skipping {} starts in {}: boundary.driver has no run that covers them.", undriven,
-                 to_string(period));
+    spdlog::warn(
+        "Skipping {} starts in {}: boundary.driver has no run that covers them without a gap.",
+        undriven, to_string(period));
   }
   return starts;
 }

@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <set>
 
 #include "australis/core/text.h"
 #include "australis/formats/netcdf_file.h"
 #include "formats/array_field.h"
+#include "formats/cf_attributes.h"
 #include "formats/cf_coordinates.h"
 
 namespace australis::formats {
@@ -18,22 +20,9 @@ std::optional<size_t> axis_of(const Array& array, const std::string& dimension) 
   return found - array.dimensions.begin();
 }
 
-std::vector<std::string> aliases_of(const Array& array) {
-  std::vector<std::string> aliases{array.text("GRIB_shortName"), array.text("short_name")};
-  const auto code = array.number("code");  // cdo keeps the GRIB 1 number.
-  if (code && array.number("table") == 128) aliases.push_back(fmt::format("var{}", *code));
-  aliases.push_back(array.text("standard_name"));
-  return aliases;
-}
-
-// Ours is an attribute; WeatherBench's is in the name, as in total_precipitation_6hr.
-std::optional<Hours> accumulation_of(const Array& array) {
-  const double stated = array.number("accumulation_hours").value_or(0);
-  if (stated >= 1 && stated < 1e4) return Hours(std::lround(stated));
-  for (const int hours : {1, 3, 6, 12, 24}) {
-    if (array.name.ends_with(fmt::format("_{}hr", hours))) return Hours(hours);
-  }
-  return std::nullopt;
+bool is_aurora_batch(const Array& array) {
+  return array.dimensions.size() >= 4 && array.dimensions[0] == "batch" &&
+         array.dimensions[1] == "history";
 }
 
 // Describes the arrays of one file, reading each coordinate once.
@@ -41,7 +30,12 @@ class Describer {
  public:
   Describer(const Arrays& arrays, const nlohmann::json& globals) : globals_(globals) {
     for (const auto& array : arrays) {
+      by_name_[array->name] = array.get();
       if (const auto role = role_of(*array)) roles_.emplace_back(array.get(), *role);
+      const auto statistic = statistic_of(*array);
+      if (statistic != Statistic::unstated && statistic != Statistic::instant &&
+          !array->text("cell_methods").empty())
+        states_its_methods_ = true;
     }
   }
 
@@ -51,7 +45,7 @@ class Describer {
     field->name = array->name;
     field->aliases = aliases_of(*array);
     field->units = array->text("units");
-    field->accumulation = accumulation_of(*array);
+    field->height = described_height(*array);
     field->from_australis = globals_.contains(kFileVersionAttribute);
     field->connections = array->connections;
     if (array->type.kind != 'f')
@@ -60,7 +54,12 @@ class Describer {
       const auto coordinates = coordinates_of(*array);
       place_levels(*field, *array, coordinates);
       place_cells(*field, *array, coordinates);
-      place_records(*field, *array, coordinates);
+      if (is_aurora_batch(*array)) {
+        place_batch(*field, *array);
+      } else {
+        place_records(*field, *array, coordinates);
+      }
+      describe_interval(*field, *array);
       field->refusal = array->refusal;
     } catch (const io::Fault& error) {
       field->refusal = error.what();
@@ -72,6 +71,11 @@ class Describer {
   std::string global_text(const char* name) const {
     return globals_.contains(name) && globals_[name].is_string() ? globals_[name].get<std::string>()
                                                                  : "";
+  }
+
+  const Array* find(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : found->second;
   }
 
   Coordinates coordinates_of(const Array& array) const {
@@ -110,6 +114,22 @@ class Describer {
     }
   }
 
+  // Axes with no units might hold degrees, kilometres or the numbers of cells.
+  void refuse_bare_axes(const Array& array) const {
+    const auto last_two = std::span(array.dimensions).last(2);
+    for (const auto& name : last_two) {
+      const Array* axis = find(name);
+      if (axis == nullptr || axis->shape.size() != 1 || !axis->text("standard_name").empty() ||
+          !is_one_of(axis->text("units"), {"", "degrees", "degree"}) ||
+          std::ranges::any_of(coordinate_values(*axis), [](double x) { return std::abs(x) > 360; }))
+        return;
+    }
+    fail<io::Fault>(
+        "its axes ({}) do not say what they hold. If it is degrees, name the axes latitude and "
+        "longitude, or give them the units degrees_north and degrees_east",
+        fmt::join(last_two, ", "));
+  }
+
   void place_cells(ArrayField& field, const Array& array, const Coordinates& coordinates) {
     const auto line = [&](Role role) {
       const auto found = coordinates.find(role);
@@ -120,6 +140,7 @@ class Describer {
     const Array* longitude = line(Role::longitude);
     if (latitude == nullptr || longitude == nullptr ||
         latitude->dimensions == longitude->dimensions) {
+      refuse_bare_axes(array);
       fail<io::Fault>(
           "it is on a projected or irregular grid with the axes ({}), not on latitude and "
           "longitude. Regrid it, for example with `cdo remapbil`",
@@ -161,11 +182,59 @@ class Describer {
     }
     auto& records = records_[{coordinates, dimensions, sizes}];
     if (!records) {
-      auto all = records_of(coordinates, dimensions, sizes);
+      auto all = records_of(coordinates, bounds_of(coordinates), dimensions, sizes);
       drop_unfilled(all);
       records = std::make_shared<std::vector<Record>>(std::move(all));
     }
     field.records = records;
+  }
+
+  Coordinates bounds_of(const Coordinates& coordinates) const {
+    Coordinates bounds;
+    for (const auto& [role, coordinate] : coordinates) {
+      const Array* ends = find(coordinate->text("bounds"));
+      auto shape = coordinate->shape;
+      shape.push_back(2);
+      if (ends != nullptr && ends->shape == shape) bounds[role] = ends;
+    }
+    return bounds;
+  }
+
+  // The file's `time` has an axis of its own, with one value for each sample of the batch.
+  void place_batch(ArrayField& field, const Array& array) const {
+    const Array* time = find("time");
+    const int64_t history = array.shape[1];
+    if (time == nullptr || time->shape != Index{array.shape[0]} || history > kMostHistory)
+      fail<io::Fault>("it is laid out as an Aurora batch, but lacks a `time` for each sample");
+    std::vector<Record> records;
+    for (const auto& sample : records_of({{Role::time, time}}, {}, time->dimensions, time->shape)) {
+      for (int64_t i = 0; i < history; ++i)
+        records.emplace_back(sample).position = sample.position * history + i;
+    }
+    const Array* counter = find("rollout_step");
+    const auto steps = counter != nullptr ? coordinate_values(*counter) : std::vector{0.0};
+    if (steps.size() != 1 || !(steps[0] >= 0 && steps[0] < 1e6))
+      fail<io::Fault>("its rollout_step is not one count of steps");
+    field.record_axes = {0, 1};
+    field.records = std::make_shared<std::vector<Record>>(std::move(records));
+    field.batch = {history, std::llround(steps[0])};
+  }
+
+  void describe_interval(Field& field, const Array& array) const {
+    const bool bounded = !field.records->empty() && field.records->front().since != kNoTime;
+    field.statistic = statistic_of(array);
+    field.from_grib = !array.text("GRIB_stepType").empty();
+    field.accumulation = stated_accumulation(array);
+    // A name outlives a sum over time, so bounds overrule it.
+    if (!field.accumulation && !bounded) field.accumulation = named_accumulation(array);
+    if (!bounded) return;
+    field.bounds_from_cdo = globals_.contains("CDO");
+    if (!array.text("cell_methods").empty() && field.statistic != Statistic::unstated) return;
+    if (averaged_by_cdo(global_text("history"))) {
+      field.statistic = Statistic::mean;
+    } else if (states_its_methods_ && field.statistic == Statistic::unstated) {
+      field.statistic = Statistic::beside_intervals;
+    }
   }
 
   // The time axis of ARCO-ERA5 runs from 1900 to 2050, of which these attributes mark the part
@@ -181,7 +250,11 @@ class Describer {
     });
   }
 
+  static constexpr int64_t kMostHistory = 64;
+
   const nlohmann::json& globals_;
+  std::map<std::string, const Array*> by_name_;
+  bool states_its_methods_ = false;  // Some variable's cell_methods account for the time bounds.
   std::vector<std::pair<const Array*, Role>> roles_;
   std::map<const Array*, std::vector<double>> levels_;
   std::map<std::pair<const Array*, const Array*>, std::shared_ptr<const Axes>> axes_;

@@ -25,11 +25,12 @@ class Broadcast {
     }
   }
 
-  double at(const Index& index) const {
-    int64_t offset = 0;
-    for (size_t axis = 0; axis < index.size(); ++axis) offset += index[axis] * strides_[axis];
-    return values_.at(offset);
+  int64_t offset(const Index& index) const {
+    int64_t sum = 0;
+    for (size_t axis = 0; axis < index.size(); ++axis) sum += index[axis] * strides_[axis];
+    return sum;
   }
+  double at(const Index& index) const { return values_.at(offset(index)); }
 
  private:
   std::vector<double> values_;
@@ -52,6 +53,33 @@ Coordinates with_time_resolved(Coordinates coordinates) {
   return coordinates;
 }
 
+// The dates of a time coordinate's numbers.
+class Clock {
+ public:
+  explicit Clock(const Array& coordinate)
+      : units_(coordinate.text("units"), coordinate.text("calendar")),
+        in_float32_(coordinate.type.kind == 'f' && coordinate.type.width == 4) {}
+
+  // float32 holds seconds since 1970 only to two minutes. The time meant is the roundest one that
+  // it cannot tell from the one stored.
+  std::optional<Time> operator()(double value) const {
+    const auto time = units_(value);
+    if (!time || !in_float32_) return time;
+    const auto next = units_(std::nextafter(static_cast<float>(value), INFINITY));
+    for (const int minutes : {60, 30, 15, 5}) {
+      const std::chrono::minutes unit(minutes);
+      const double units = std::chrono::duration<double>(time->time_since_epoch()) / unit;
+      const Time round(unit * std::llround(units));
+      if (next && std::chrono::abs(round - *time) <= *next - *time) return round;
+    }
+    return time;
+  }
+
+ private:
+  TimeUnits units_;
+  bool in_float32_;
+};
+
 }  // namespace
 
 std::optional<Role> role_of(const Array& array) {
@@ -71,11 +99,12 @@ std::optional<Role> role_of(const Array& array) {
     return lead;
   }
   if (standard == "grid_latitude" || standard == "grid_longitude") return std::nullopt;
-  if (standard == "latitude" || lists("lat latitude lats", name) ||
+  const auto described = standard.empty() ? lower_case(array.text("long_name")) : standard;
+  if (described == "latitude" || lists("lat latitude lats", name) ||
       lists("degrees_north degree_north degrees_n degree_n", units)) {
     return latitude;
   }
-  if (standard == "longitude" || lists("lon longitude lons long", name) ||
+  if (described == "longitude" || lists("lon longitude lons long", name) ||
       lists("degrees_east degree_east degrees_e degree_e", units)) {
     return longitude;
   }
@@ -83,7 +112,9 @@ std::optional<Role> role_of(const Array& array) {
   if (standard == "realization" || lists("number member realization ensemble ens", name))
     return member;
   if (name == "expver") return version;
-  if (standard == "height" || lists("height heightaboveground", name)) return height;
+  if (standard == "height" || lists("height heightaboveground", name) ||
+      (name == "level" && units == "m"))
+    return height;
 
   const bool is_axis = !array.dimensions.empty() && array.dimensions.front() == array.name;
   const bool named =
@@ -112,13 +143,12 @@ std::vector<double> levels_in_hpa(const Array& coordinate) {
   const auto units = lower_case(coordinate.text("units"));
   const bool pascals = units.empty() ? std::ranges::max(levels) > 1100 : lists(kPascals, units);
   for (double& level : levels) {
-    if (!(level > 0 && level < 1e6)) fail<io::Fault>("its levels include the pressure {}", level);
-    level = std::round(level * (pascals ? 1e2 : 1e4)) / 1e4;
+    level = level > 0 && level < 1e6 ? std::round(level * (pascals ? 1e2 : 1e4)) / 1e4 : 0;
   }
   return levels;
 }
 
-std::vector<Record> records_of(const Coordinates& unresolved,
+std::vector<Record> records_of(const Coordinates& unresolved, const Coordinates& bounds,
                                const std::vector<std::string>& dimensions, const Index& sizes) {
   using enum Role;
   const int64_t count = product_up_to(sizes, kLongestCoordinate);
@@ -127,10 +157,10 @@ std::vector<Record> records_of(const Coordinates& unresolved,
   const auto coordinates = with_time_resolved(unresolved);
 
   std::map<Role, Broadcast> values;
-  std::map<Role, TimeUnits> clocks;
+  std::map<Role, Clock> clocks;
   for (const auto& [role, array] : coordinates) {
     const bool dated = role == valid_time || role == start;
-    if (dated) clocks.try_emplace(role, array->text("units"), array->text("calendar"));
+    if (dated) clocks.try_emplace(role, *array);
     if (dated || role == lead || role == member) values.try_emplace(role, *array, dimensions);
   }
   std::optional<double> lead_unit;
@@ -140,6 +170,24 @@ std::vector<Record> records_of(const Coordinates& unresolved,
     if (!lead_unit)
       fail<io::Fault>("its lead times have the units '{}', not hours or the like", units);
   }
+
+  // Either the valid time or the lead may have bounds.
+  std::optional<Role> bounded;
+  std::vector<double> ends;
+  for (const auto& [role, array] : bounds) {
+    for (const Role timed : {valid_time, lead}) {
+      const auto found = coordinates.find(timed);
+      if (bounded || found == coordinates.end() || found->second != unresolved.at(role)) continue;
+      bounded = timed;
+      ends = coordinate_values(*array);
+    }
+  }
+  const auto end_of = [&](const Record& record, double value) -> std::optional<Time> {
+    if (bounded == valid_time) return clocks.at(valid_time)(value);
+    const double seconds = value * seconds_in(coordinates.at(lead)->text("units")).value_or(NAN);
+    if (!(std::abs(seconds) < 1e10)) return std::nullopt;
+    return record.start + std::chrono::minutes(std::llround(seconds / 60));
+  };
 
   std::vector<Record> records;
   records.reserve(count);
@@ -165,6 +213,13 @@ std::vector<Record> records_of(const Coordinates& unresolved,
       const std::chrono::minutes ahead(std::llround(seconds / 60));
       record.start = clocks.contains(start) ? *began : *began - ahead;
       record.valid = clocks.contains(valid_time) ? *valid : *valid + ahead;
+      if (bounded) {
+        const int64_t offset = 2 * values.at(*bounded).offset(index);
+        const auto one = end_of(record, ends.at(offset));
+        const auto other = end_of(record, ends.at(offset + 1));
+        if (one && other && *one != *other)
+          std::tie(record.since, record.until) = std::minmax(*one, *other);
+      }
     }
     records.push_back(record);
   }

@@ -69,6 +69,18 @@ Fields path_fields(const std::string& path) {
        (fs::path(path) / "*.nc").string());
 }
 
+// Until now, every state of a sample has had the sample's time.
+void date_batch(Field& field, Hours model_step) {
+  field.batch->step = model_step;
+  const auto [history, rollout_step, step] = *field.batch;
+  auto records = *field.records;
+  for (auto& record : records) {
+    record.valid -= (history - 1 - record.position % history) * step;
+    record.start = std::min(record.valid, record.start - rollout_step * step);
+  }
+  field.records = std::make_shared<std::vector<Record>>(std::move(records));
+}
+
 }  // namespace
 
 std::map<fs::path, Attributes> read_attributes(const std::vector<std::string>& patterns,
@@ -86,7 +98,7 @@ std::map<fs::path, Attributes> read_attributes(const std::vector<std::string>& p
   return all;
 }
 
-Fields scan(const std::vector<std::string>& patterns) {
+Fields scan(const std::vector<std::string>& patterns, Hours model_step) {
   if (patterns.empty()) fail<ConfigError>("No data files are named. Set data.files.");
   std::vector<std::string> locations;
   std::set<fs::path> seen;
@@ -107,6 +119,7 @@ Fields scan(const std::vector<std::string>& patterns) {
   for (const auto& some : found) append(fields, some);
   std::vector<std::shared_ptr<const Axes>> distinct;
   for (const auto& field : fields) {
+    if (field->batch && field->records) date_batch(*field, model_step);
     if (!field->axes) continue;
     const auto found =
         std::ranges::find_if(distinct, [&](const auto& axes) { return *axes == *field->axes; });

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "australis/config/config.h"
+#include "australis/core/context.h"
 #include "australis/data/describe.h"
 #include "australis/model/adapter_record.h"
 #include "australis/model/model.h"
@@ -74,9 +75,10 @@ Json inspect(const std::vector<std::string>& paths, const std::vector<std::strin
   for (const auto* weights : {".ckpt", ".safetensors", ".pt", ".pth", ".bin"}) {
     if (extension == weights) return describe_checkpoint(path);
   }
-  auto options = config::load_config({"inspect", "", fs::current_path()}, overrides).data;
-  options.files = paths;
-  return data::describe(options);
+  auto config = config::load_config({"inspect", "", fs::current_path()}, overrides);
+  const Context context({.catalogue = config.catalogue});
+  config.data.files = paths;
+  return data::describe(config.data);
 }
 
 }  // namespace australis::jobs

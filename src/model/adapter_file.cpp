@@ -2,6 +2,7 @@
 // objects to keys that it does not know in its configuration.
 #include <ATen/ATen.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -30,16 +31,27 @@ json to_record(const AddedVariables& added) {
                     {"scale", variable.statistics.scale},
                     {"log_unit", variable.log_unit},
                     {"output_only", variable.output_only}};
+    if (!variable.declared) continue;
+    const auto& [units, bounds, accumulates] = *variable.declared;
+    auto& declared = record[name]["declared"] = {{"units", units}, {"accumulates", accumulates}};
+    if (std::isfinite(bounds.low)) declared["min"] = bounds.low;
+    if (std::isfinite(bounds.high)) declared["max"] = bounds.high;
   }
   return record;
 }
 
 AddedVariables added_from(const json& record) {
   AddedVariables added;
-  for (const auto& [name, entry] : record.items())
+  for (const auto& [name, entry] : record.items()) {
     added[name] = {{entry.at("location"), entry.at("scale")},
                    entry.at("log_unit"),
                    entry.value("output_only", false)};
+    if (!entry.contains("declared")) continue;
+    const auto& declared = entry.at("declared");
+    added[name].declared = {declared.at("units"),
+                            {declared.value("min", -HUGE_VAL), declared.value("max", HUGE_VAL)},
+                            declared.at("accumulates")};
+  }
   return added;
 }
 

@@ -1,11 +1,38 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "australis/core/error.h"
 #include "model/parameters.h"
 
 namespace australis::model {
+namespace {
+
+std::string as_yaml(const std::string& name, const DeclaredAs& declared) {
+  const auto [low, high] = declared.bounds;
+  return fmt::format("data.declare: {{{}: {{units: '{}'{}{}{}}}}}", name, declared.units,
+                     std::isfinite(low) ? fmt::format(", min: {}", low) : "",
+                     std::isfinite(high) ? fmt::format(", max: {}", high) : "",
+                     declared.accumulates ? ", accumulates: true" : "");
+}
+
+void require_among(const Layout& data, const std::string& name, const AddedVariable& added) {
+  const auto& then = added.declared;
+  if (std::ranges::count(data.surface, name) == 0) {
+    fail<ConfigError>(
+        "The adapter was trained with '{}' among its variables. Add it to data.variables{}.", name,
+        then ? ", with " + as_yaml(name, *then) : "");
+  }
+  const auto& now = variable(name);
+  if (then && (then->units != now.units || then->accumulates != now.accumulates)) {
+    fail<ConfigError>("The adapter was trained with {}, but this run has {}. Declare it as it was.",
+                      as_yaml(name, *then),
+                      as_yaml(name, {now.units, now.bounds_at(0), now.accumulates}));
+  }
+}
+
+}  // namespace
 
 bool has_surface_variable(const Model& model, const std::string& name) {
   return std::ranges::count(model.preset.outputs.surface, name) > 0 ||
@@ -26,11 +53,8 @@ void add_surface_variable(Model& model, const std::string& name, const AddedVari
 
 Layout layout_for(const Model& model, Layout data) {
   if (model.adapter) {
-    for (const auto& [name, variable] : model.adapter->added_variables) {
-      if (std::ranges::count(data.surface, name) > 0) continue;
-      fail<ConfigError>(
-          "The adapter was trained with '{}' among its variables. Add it to data.variables.", name);
-    }
+    for (const auto& [name, added] : model.adapter->added_variables)
+      require_among(data, name, added);
   }
   std::erase_if(data.surface, [&](const auto& name) { return !has_surface_variable(model, name); });
   return data;

@@ -25,6 +25,8 @@ Normaliser::Normaliser(const std::vector<Channel>& channels, at::Device device,
       logarithmic_.push_back({std::ssize(locations), own->second.log_unit, scale, zero});
       floors[locations.size()] = zero;
     }
+    if (own != added.end() && own->second.declared)
+      bounded_.emplace_back(std::ssize(locations), own->second.declared->bounds);
     locations.push_back(location);
     scales.push_back(scale);
   }
@@ -51,6 +53,8 @@ at::Tensor Normaliser::physical(const at::Tensor& normalised) const {
     const auto logarithm = (normalised.select(kChannelAxis, channel) - zero).clamp_min(0) * scale;
     result.select(kChannelAxis, channel).copy_(logarithm.expm1() * unit);
   }
+  for (const auto& [channel, bounds] : bounded_)
+    result.select(kChannelAxis, channel).clamp_(bounds.low, bounds.high);
   return result;
 }
 

@@ -18,7 +18,7 @@ class DriverSource : public Source {
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {
-    return frames_->boundary().run_for(start, facts_.step, leads.back() / facts_.step).has_value();
+    return forecast::is_driven(*frames_, start, facts_.step, leads.back() / facts_.step);
   }
 
   std::string other_inputs(Time start, Hours horizon) const override {

@@ -53,7 +53,8 @@ class ModelSource : public Source {
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {
-    return !boundary().driver || boundary().run_for(start, facts_.step, leads.back() / facts_.step);
+    return forecast::is_driven(forecaster_.frames(), start, facts_.step,
+                               leads.back() / facts_.step);
   }
 
   std::string other_inputs(Time start, Hours horizon) const override {
@@ -76,8 +77,6 @@ class ModelSource : public Source {
   }
 
  private:
-  const forecast::Boundary& boundary() const { return forecaster_.frames().boundary(); }
-
   forecast::Forecaster forecaster_;
   bool check_;
 };

@@ -53,7 +53,8 @@ Waves draw_waves(const Grid& grid, at::Generator generator, int64_t count, doubl
 at::Tensor mixture(const Channel& channel) {
   static const std::map<std::string, std::string> follows{{"2t", "t"},  {"10u", "u"}, {"10v", "v"},
                                                           {"msl", "z"}, {"tp", "q"},  {"2d", "q"}};
-  const auto& family = channel.level == 0 ? follows.at(channel.variable) : channel.variable;
+  const auto aloft = follows.find(channel.variable);
+  const auto& family = aloft != follows.end() ? aloft->second : channel.variable;
   const auto ends = at::randn({2, kPatterns}, keyed_generator(0, "mixture " + family), at::kDouble);
   const double height = channel.level == 0 ? 0 : 1 - channel.level / 1000.0;
   const auto weights = ends[0] / ends[0].norm() + 0.7 * height * ends[1] / ends[1].norm();
@@ -64,6 +65,11 @@ at::Tensor mixture(const Channel& channel) {
 Statistics climate(const Channel& channel) {
   if (channel.variable == "tp") return {0, 1};
   if (channel.variable == "2d") return {270, 5};
+  if (const auto& known = variable(channel.variable); known.declared) {
+    const auto [low, high] = known.bounds_at(0);
+    if (std::isfinite(high - low)) return {(low + high) / 2, (high - low) / 5};
+    return {std::isfinite(low) ? low + 2 : std::min(high - 2, 0.0), 1};
+  }
   const auto [location, scale] = variable(channel.variable).statistics_at(channel.level);
   if (channel.variable == "q") return {location, std::min(kAmplitude * scale, location / 4)};
   return {location, kAmplitude * scale};

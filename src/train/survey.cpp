@@ -28,8 +28,8 @@ std::vector<Time> sample_of(const std::vector<Time>& starts) {
 
 model::AddedVariable measure(const std::string& name, at::Tensor values, const Period& period) {
   const auto& known = variable(name);
-  const double log_unit = known.log_unit;
   values = values.to(at::kDouble);
+  const double log_unit = known.logarithmic ? values.mean().item<float>() : known.log_unit;
   if (log_unit > 0) values = (values.clamp_min(0) / log_unit).log1p();
   // In float32, so that the order of the sums, which threads change, leaves no trace.
   const Statistics statistics{values.mean().item<float>(), values.std().item<float>()};
@@ -39,7 +39,9 @@ model::AddedVariable measure(const std::string& name, at::Tensor values, const P
         "longer period, or leave it out of data.variables.",
         name, to_string(period));
   }
-  return {statistics, log_unit, known.output_only};
+  model::AddedVariable added{statistics, log_unit, known.output_only};
+  if (known.declared) added.declared = {known.units, known.bounds_at(0), known.accumulates};
+  return added;
 }
 
 at::Tensor as_tensor(const std::vector<Time>& times) {

@@ -18,21 +18,6 @@ using ::testing::FloatEq;
 using ::testing::HasSubstr;
 using ::testing::IsNan;
 
-class Files : public ::testing::Test {
- protected:
-  DataOptions options(const std::string& variable = "2t") const {
-    return only(variable, folder / "*.nc");
-  }
-  std::vector<float> read(const std::string& variable = "2t") const {
-    return corner(*open_dataset(options(variable)));
-  }
-  void write(const Sample& sample, const std::string& name = "a.nc") const {
-    write_netcdf(folder / name, sample);
-  }
-
-  TemporaryFolder folder;
-};
-
 TEST_F(Files, WhatIsWrittenReadsBackFromAnyThread) {
   const auto data = simulate::atmosphere({Grid::regular({11, 4.25, -4, 1.75}, 0.25),
                                           {.surface = {"2t", "tp"}},
@@ -92,8 +77,8 @@ TEST_F(Files, UnitsAreConvertedOnlyWhereStated) {
   EXPECT_THAT([&] { read(); },
               FailsWith("a.nc", "impossible", "2t is 15 K at 2020-01-01T00", "latitude 2"));
   EXPECT_THAT(describe(options())["problems"].dump(), HasSubstr("impossible"));
-  write(surface("t2m", {0}, {280}, {{"units", "degF"}}));
-  EXPECT_THAT([&] { read(); }, FailsWith("'degF'", "to K"));
+  write(surface("t2m", {0}, {280}, {{"units", "rankine per day"}}));
+  EXPECT_THAT([&] { read(); }, FailsWith("'rankine per day'", "to K"));
 }
 
 TEST_F(Files, UnknownNamesAreListedAndCanBeRenamed) {

@@ -168,5 +168,71 @@ TEST(Grib, RealFilesGiveTheirKnownRanges) {
               FailsWith("impossible values", "z at 850 hPa"));
 }
 
+TEST(Grib, LabelsOfPrecipitationAreHeldAgainstItsValues) {
+  const TemporaryFolder folder;
+  const auto write = [&](const char* name, const Keys& more, bool running, const auto& amount) {
+    for (int hour = 1; hour <= 12; ++hour) {
+      auto keys = more;
+      keys.insert(keys.end(), {{"stepType", "accum"},
+                               {"shortName", "tp"},
+                               {"stepRange", fmt::format("{}-{}", running ? 0 : hour - 1, hour)}});
+      append(folder / name, 1, keys, at::full(12, 1e-3 * amount(hour)));
+    }
+    return [path = folder / name] { return read("tp", path); };
+  };
+  const auto land =
+      write("land.grib", {{"setLocalDefinition", 1}, {"marsClass", "l5"}}, false, std::identity());
+  EXPECT_TRUE(at::allclose(land(), at::full({7, 3, 4}, 0.006)));
+  EXPECT_THAT(write("totals.grib", {}, false, std::identity()), FailsWith("only rise"));
+  EXPECT_THAT(write("amounts.grib", {}, true, [](int hour) { return hour * hour % 7; }),
+              FailsWith("falls from one step to the next"));
+}
+
+TEST(Grib, MeanRatesAreSummedByTheirRanges) {
+  const TemporaryFolder folder;
+  // As GFS has them: the means since the last multiple of 6 hours, beside the rates at instants.
+  for (const auto& [steps, rate] : {std::pair("0-3", 1.0), {"0-6", 2.0}, {"6-9", 4.0}}) {
+    const Keys prate{{"discipline", 0},
+                     {"parameterCategory", 1},
+                     {"parameterNumber", 7},
+                     {"typeOfLevel", "surface"}};
+    auto mean = prate;
+    mean.insert(mean.end(), {{"stepType", "avg"}, {"stepRange", steps}});
+    append(folder / "a.grib", 2, mean, at::full(12, rate / 3600));
+    auto instant = prate;
+    instant.emplace_back("step", steps[2] - '0');
+    append(folder / "a.grib", 2, instant, at::zeros(12));
+  }
+  EXPECT_TRUE(
+      at::allclose(read("tp", folder / "a.grib").amax({1, 2}), at::tensor({0.012F, 0.021F})));
+}
+
+TEST(Grib, EveryFieldOfAMessageIsRead) {
+  const TemporaryFolder folder;
+  const auto gap = [](const at::Tensor& values) {
+    return values.index_fill(0, at::tensor(int64_t{5}), 9999);
+  };
+  append(folder / "u", 2, {{"shortName", "10u"}, {"bitmapPresent", 1}}, gap(at::arange(12)));
+  append(folder / "v", 2, {{"shortName", "10v"}, {"bitmapPresent", 1}}, gap(-at::arange(12)));
+  auto message = io::read_text(folder / "u");
+  message.resize(message.size() - 4);
+  const auto second = io::read_text(folder / "v");
+  for (size_t offset = 16; offset + 4 < second.size(); offset += second[offset + 3]) {
+    // The second field takes the first one's grid and bitmap.
+    if (second[offset + 4] == 6) {
+      message += std::string{0, 0, 0, 6, 6, static_cast<char>(254)};
+    } else if (second[offset + 4] >= 4) {
+      message += second.substr(offset, second[offset + 3]);
+    }
+  }
+  message += "7777";
+  message[14] = static_cast<char>(message.size() / 256);
+  message[15] = static_cast<char>(message.size() % 256);
+  io::write_text(folder / "a.grib", message);
+  const auto expected = at::arange(12.0).index_fill(0, at::tensor(int64_t{5}), NAN).view({1, 3, 4});
+  EXPECT_TRUE(at::allclose(read("10u", folder / "a.grib"), expected, 0, 1e-3, true));
+  EXPECT_TRUE(at::allclose(read("10v", folder / "a.grib"), -expected, 0, 1e-3, true));
+}
+
 }  // namespace
 }  // namespace australis::data

@@ -21,6 +21,26 @@ Sample surface(const std::string& name, const std::vector<double>& hours,
   return sample;
 }
 
+Sample with_bounds(Sample sample, double before, double after) {
+  auto& time = sample.at("time");
+  time.attributes["bounds"] = "time_bnds";
+  sample["time_bnds"] = {{"time", "bnds"},
+                         at::stack({time.values - before, time.values + after}, 1)};
+  return sample;
+}
+
+DataOptions Files::options(const std::string& variable) const {
+  return only(variable, folder / "*.nc");
+}
+
+std::vector<float> Files::read(const std::string& variable) const {
+  return corner(*open_dataset(options(variable)));
+}
+
+void Files::write(const Sample& sample, const std::string& name) const {
+  write_netcdf(folder / name, sample);
+}
+
 void write_netcdf(const std::filesystem::path& path, const Sample& sample, Storage storage) {
   int file = 0;
   ASSERT_EQ(
@@ -28,6 +48,13 @@ void write_netcdf(const std::filesystem::path& path, const Sample& sample, Stora
       0);
   std::map<std::string, int> axes;
   for (const auto& [name, array] : sample) {
+    if (name.empty()) {
+      for (const auto& [key, value] : array.attributes.items()) {
+        const auto text = value.get<std::string>();
+        nc_put_att_text(file, NC_GLOBAL, key.c_str(), text.size(), text.data());
+      }
+      continue;
+    }
     std::vector<int> ids;
     for (const auto& dimension : array.dimensions) {
       const bool records = storage == Storage::classic && dimension == "time";
@@ -62,6 +89,7 @@ void write_netcdf(const std::filesystem::path& path, const Sample& sample, Stora
   nc_enddef(file);
   int id = 0;
   for (const auto& [name, array] : sample) {
+    if (name.empty()) continue;
     const auto values = array.values.contiguous();
     const std::vector<size_t> count(values.sizes().begin(), values.sizes().end());
     ASSERT_EQ(nc_put_vara(file, id++, std::vector<size_t>(count.size()).data(), count.data(),

@@ -19,7 +19,7 @@ struct SampleArray {
   nlohmann::json attributes = nlohmann::json::object();
 };
 
-/// The arrays of a file, by name.
+/// The arrays of a file, by name. In NetCDF, the attributes under the empty name are the file's.
 using Sample = std::map<std::string, SampleArray>;
 
 inline const Time kNewYear = parse_time("2020-01-01");
@@ -30,6 +30,19 @@ Sample coordinates(const std::vector<double>& hours);
 Sample surface(const std::string& name, const std::vector<double>& hours,
                const std::vector<float>& values,
                const nlohmann::json& attributes = nlohmann::json::object());
+
+/// Gives each time the bounds from `before` hours before it to `after` hours after.
+Sample with_bounds(Sample sample, double before, double after);
+
+/// A folder for files, and ways to read one variable from all of them.
+class Files : public ::testing::Test {
+ protected:
+  DataOptions options(const std::string& variable = "2t") const;
+  std::vector<float> read(const std::string& variable = "2t") const;
+  void write(const Sample& sample, const std::string& name = "a.nc") const;
+
+  TemporaryFolder folder;
+};
 
 enum class Storage { classic, contiguous, deflated };
 

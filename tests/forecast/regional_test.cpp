@@ -106,6 +106,23 @@ TEST(Boundary, TakesTheLatestRunThatIsNotFromTheFuture) {
   }
 }
 
+TEST(Boundary, FillsIsolatedGapsOfTheDriverAndSkipsAStartWithALargerOne) {
+  const auto whole = testing::simulated(12, 12, 8);
+  const auto spoiled = changed(*whole, [](auto& contents) {
+    contents.values[2][1][0][5] = NAN;
+    contents.values[5][1].narrow(0, 0, 2).fill_(NAN);
+  });
+  const std::vector runs{at_index(1), at_index(2), at_index(3), at_index(4)};
+  const auto frames =
+      frames_of(whole, {.width = 2, .driver = std::make_shared<Driver>(spoiled, runs, 1)});
+  EXPECT_EQ(forecast_starts(*frames, times(1, 4), Hours(6), 1),
+            std::vector(runs.begin(), runs.end() - 1));
+  const auto truth = whole->read(std::vector{at_index(2)})[0][1];
+  EXPECT_NEAR(forecast(model::random_model(model::preset("tiny"), 1), frames, 1, 1)[0][1][0][5]
+                  .item<float>(),
+              (truth[0][4] + truth[0][6] + truth[1][5]).item<float>() / 3, 1e-3);
+}
+
 TEST(Boundary, IsRequiredByAnAdapterThatWasTrainedWithOne) {
   auto model = testing::adapted_model(model::preset("tiny"));
   model.adapter->provenance.boundary_width = 4;

@@ -34,6 +34,7 @@ requirements:
     - zlib
     - libdeflate
     - eccodes 2.48.*
+    - udunits2 2.2.*
     - blosc 1.21.*
     - zstd
     - libzip

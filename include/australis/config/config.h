@@ -27,6 +27,19 @@ struct ModelConfig {
   bool allow_other_grid = false;
 };
 
+/// An entry of `data.declare`.
+struct Declaration {
+  std::string units;
+  std::optional<double> min;
+  std::optional<double> max;
+  bool logarithmic = false;
+  bool accumulates = false;
+  bool output_only = false;
+  std::optional<double> fill;
+  std::string long_name;
+  std::string source_name;
+};
+
 struct BoundaryConfig {
   int64_t width = 0;
   std::vector<std::string> driver;  ///< Paths, glob patterns or URLs. Empty for the analyses.
@@ -40,7 +53,8 @@ struct Config {
   std::string precision = "auto";
   int64_t threads = 0;
 
-  Catalogue catalogue = Catalogue::standard();
+  std::map<std::string, Declaration> declared;
+  Catalogue catalogue = Catalogue::standard();  ///< With those.
   ModelConfig model;
 
   data::DataOptions data;

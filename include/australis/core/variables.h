@@ -23,11 +23,10 @@ struct Statistics {
   double scale;
 };
 
-/// A unit that files give a variable in. The value in SI units is scale * stored + offset.
-struct UnitForm {
-  std::string spellings;  ///< Apart by spaces, in lower case, and without punctuation.
-  double scale = 1;
-  double offset = 0;
+/// Units of another dimension that stand for a variable, as a height does for a geopotential.
+struct Equivalent {
+  std::string units;
+  double scale;  ///< One of them, in the variable's own units.
 };
 
 /// How far the median of a field may move before the divergence check looks at the analyses.
@@ -44,16 +43,18 @@ struct Variable {
   std::string file_name;  ///< In the NetCDF files that we write.
   std::string long_name;
   std::string standard_name;  ///< CF.
-  std::string units;          ///< SI.
+  std::string units;          ///< SI, or those that the user declared.
   VariableKind kind = VariableKind::surface;
+  std::optional<double> height;  ///< Metres above the ground, for a variable that has one.
+  std::string aloft;             ///< The upper-air variable of the same quantity, if there is one.
 
   int grib_parameter = 0;  ///< Its number in ECMWF's table 128.
   std::string cds_name;    ///< At the Climate Data Store.
   std::string spellings;   ///< Its other names in files, apart by spaces and in lower case.
   /// Names under which files hold a geopotential as a height in metres.
   std::string height_spellings;
-  std::vector<UnitForm> unit_forms;  ///< The SI one included.
-  bool free_text_units = false;      ///< Files say anything there, such as "(0 - 1)".
+  std::optional<Equivalent> equivalent;
+  bool free_text_units = false;  ///< Files say anything there, such as "Code table 4.213".
 
   /// Values that the atmosphere can take, wider than any record. A geopotential aloft has none
   /// here, since its bounds follow from its level.
@@ -61,14 +62,18 @@ struct Variable {
   /// Those that Aurora was trained with: one, or one for each of known_levels(). A variable that
   /// Aurora lacks has none, and gets its own from the training data.
   std::vector<Statistics> statistics;
-  double loss_weight = 1;  ///< In Aurora's pretraining.
-  double log_unit = 0;     ///< If positive, the model sees log(1 + value / log_unit).
+  double loss_weight = 1;    ///< In Aurora's pretraining.
+  double log_unit = 0;       ///< If positive, the model sees log(1 + value / log_unit).
+  bool logarithmic = false;  ///< Likewise, with the mean of the training data for the unit.
   std::optional<DriftAllowance> drift;
 
   bool accumulates = false;  ///< It is a sum over the time up to its valid time.
   bool precipitation = false;
   bool never_negative = false;  ///< Forecasts are written and scored with a floor at zero.
   bool output_only = false;     ///< When it is added to a model, that gives it but never reads it.
+  /// It is the user's own. Its bounds are then exact, and forecasts are held within them.
+  bool declared = false;
+  std::optional<double> fill;  ///< For cells that have no value, as the sea has no soil.
 
   /// `level` is in hPa, and 0 for surface and static variables.
   Range bounds_at(double level) const;

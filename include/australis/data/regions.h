@@ -14,7 +14,7 @@ struct NamedRegion {
 
 std::span<const NamedRegion> named_regions();
 
-/// Throws ConfigError, listing the known names.
+/// In any letter case, with spaces or hyphens. Throws ConfigError, listing the known names.
 Box named_region(std::string_view name);
 
 /// The cells that open_dataset takes for a region from a global grid of this spacing, in degrees.

@@ -9,6 +9,10 @@ namespace australis::forecast {
 at::Tensor driver_states(Frames& frames, std::span<const Time> starts, Hours step, int64_t number,
                          int64_t steps, at::Device device);
 
+/// Whether the driver's forecasts cover a start, with no gap that cannot be filled. Reads them.
+/// True where the analyses drive the boundary.
+bool is_driven(Frames& frames, Time start, Hours step, int64_t steps);
+
 /// Stands for the states that the driver's forecasts give one start. Empty if there are none.
 std::string driver_digests(Frames& frames, Time start, Hours step, int64_t steps);
 

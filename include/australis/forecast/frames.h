@@ -41,6 +41,11 @@ class Frames {
   at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
                        at::Device device);
 
+  /// Physical (channels, rows, columns) from one of the driver's runs. Isolated missing cells are
+  /// filled from their neighbours, and its summary names any others.
+  at::Tensor driver_state(Time run, Time time);
+  Summary driver_summary(Time run, Time time);
+
  private:
   /// One (channels, rows, columns) tensor a time, from the cache or else read.
   std::vector<at::Tensor> frames(std::span<const Time> times);
@@ -55,6 +60,8 @@ class Frames {
   std::map<Time, at::Tensor> cached_;
   std::list<Time> arrivals_;
   std::map<Time, Summary> summaries_;
+  std::map<std::pair<Time, Time>, Summary> driver_summaries_;  ///< By run and time.
+  int64_t driver_remarks_ = 0;
 };
 
 }  // namespace australis::forecast

@@ -45,11 +45,31 @@ inline constexpr int64_t kNoMember = -1;
 struct Record {
   Time start = kNoTime;  ///< The valid time, for an analysis.
   Time valid = kNoTime;
-  Time since = kNoTime;  ///< When an accumulation began, if the record says.
+  /// The interval that the value stands for, where time bounds or a GRIB step range give one.
+  Time since = kNoTime;
+  Time until = kNoTime;
   int64_t member = kNoMember;
   int64_t position = 0;  ///< Where its reader finds it.
 
   bool operator==(const Record&) const = default;
+};
+
+/// What a value says about its interval of time.
+enum class Statistic {
+  unstated,
+  /// Unstated too, but the time bounds are there for another variable of the file.
+  beside_intervals,
+  instant,
+  sum,
+  mean,
+  other,  ///< Such as a maximum.
+};
+
+/// How Python Aurora's `Batch.to_netcdf` counts time: in steps of a model that it does not name.
+struct AuroraBatch {
+  int64_t history;       ///< States in each sample. The last is at the sample's time.
+  int64_t rollout_step;  ///< Steps of forecast behind the last state.
+  Hours step{6};         ///< The one that scan() was told.
 };
 
 /// One horizontal plane to read.
@@ -79,7 +99,13 @@ class Field {
   std::string units;
   std::vector<double> levels;    ///< hPa; none at the surface.
   std::optional<double> height;  ///< Metres above the ground.
-  std::optional<Hours> accumulation;
+  Statistic statistic = Statistic::unstated;
+  std::optional<Hours> accumulation;  ///< The length of each sum, where the file states one.
+  /// cdo wrote its time bounds. They may then run from the first to the last time that was summed,
+  /// which leaves out the interval before the first.
+  bool bounds_from_cdo = false;
+  bool from_grib = false;  ///< cfgrib converted it, and dropped its step ranges.
+  std::optional<AuroraBatch> batch;
   double resolution = 0;  ///< The step between packed values.
   int connections = 0;    ///< For a remote field, how many jobs to run at once.
   std::shared_ptr<const Axes> axes;

@@ -13,8 +13,8 @@ namespace australis::formats {
 using Attributes = std::map<std::string, std::string>;
 
 /// The fields of all that these paths, patterns and URLs name, whose formats are told by their
-/// contents. Fields with equal axes share them.
-Fields scan(const std::vector<std::string>& patterns);
+/// contents. Fields with equal axes share them. `model_step` dates the states of an AuroraBatch.
+Fields scan(const std::vector<std::string>& patterns, Hours model_step = Hours(6));
 
 /// Those of a NetCDF file.
 Attributes read_attributes(const std::filesystem::path& path);

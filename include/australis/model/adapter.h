@@ -33,12 +33,20 @@ struct LoraOptions {
   static LoraOptions all_weights() { return {.targets = {}, .trained = {"*"}}; }
 };
 
+/// What gives the values of a user's own variable their meaning.
+struct DeclaredAs {
+  std::string units;
+  Range bounds;
+  bool accumulates;
+};
+
 /// A surface variable that the base lacks. Its embedding and head are among the replacements.
 struct AddedVariable {
   Statistics statistics{0, 1};  ///< After any logarithm.
   /// If positive, the model sees log(1 + value / log_unit), and gives no value below zero.
   double log_unit = 0;
   bool output_only = false;  ///< It has a head, but no embedding.
+  std::optional<DeclaredAs> declared;
 };
 using AddedVariables = std::map<std::string, AddedVariable>;
 

@@ -13,6 +13,7 @@ class Normaliser {
              const AddedVariables& added = {});
 
   at::Tensor normalise(const at::Tensor& physical) const;
+  /// Holds the user's own variables within the bounds that they were trained with.
   at::Tensor physical(const at::Tensor& normalised) const;
 
   /// Raises logarithmic variables to their physical zero. Gradients pass as if it did not, so that
@@ -34,6 +35,7 @@ class Normaliser {
   at::Tensor scale_;
   at::Tensor floor_;
   std::vector<Logarithmic> logarithmic_;
+  std::vector<std::pair<int64_t, Range>> bounded_;  ///< By channel.
 };
 
 }  // namespace australis::model

@@ -8,7 +8,6 @@
 
 #include "australis/core/error.h"
 #include "australis/core/text.h"
-#include "australis/core/variables.h"
 #include "formats/grib/grib_message.h"
 
 namespace australis::formats {
@@ -103,22 +102,25 @@ GribKind GribHandle::kind() const {
     kind.level = real("level") / (surface == "isobaricInPa" ? 100 : 1);
   } else if (surface == "heightAboveGround") {
     kind.height = real("level");
-  } else if (surface != "surface" && surface != "meanSea") {
+  } else if (surface == "surface") {
+    kind.height = 0;
+  } else if (surface != "meanSea") {
     kind.name += "_on_" + surface;
   }
 
-  const auto statistic = text("stepType");
+  const auto step_type = text("stepType");
   kind.lead = time("validityDate", "validityTime") - start();
-  if (statistic == "accum") {
+  if (step_type != "instant") {
+    kind.statistic = step_type == "accum" ? Statistic::sum
+                     : step_type == "avg" ? Statistic::mean
+                                          : Statistic::other;
     // The two steps are in one unit, whichever that is.
-    kind.accumulated_from =
+    kind.since =
         kind.lead * integer("startStep").value_or(0) / std::max(integer("endStep").value_or(0), 1L);
-  } else if (statistic != "instant") {
-    kind.name += "_" + statistic;
-  } else if (kind.name == catalogue().precipitation().name) {
-    kind.accumulated_from =
-        std::chrono::seconds(0);  // The IFS labels its running totals so in GRIB 1.
   }
+  // ERA5-Land labels each total by its last hour, though it runs from the start at midnight.
+  if (kind.statistic == Statistic::sum && text("marsClass") == "l5")
+    kind.since = std::chrono::seconds(0);
   kind.member = integer("perturbationNumber").value_or(kNoMember);
   kind.grid = text("md5GridSection");
   return kind;

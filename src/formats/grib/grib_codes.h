@@ -10,6 +10,7 @@ namespace australis::formats {
 struct MessagePlace {
   int64_t offset;
   int64_t size;
+  int64_t field = -1;  ///< Which of its fields is meant, if it has several.
 };
 
 /// Throws for a file that ends within a message.
@@ -22,7 +23,8 @@ struct GribKind {
   std::optional<double> level;   ///< hPa
   std::optional<double> height;  ///< Metres.
   std::chrono::seconds lead{};
-  std::optional<std::chrono::seconds> accumulated_from;  ///< A lead.
+  Statistic statistic = Statistic::instant;
+  std::optional<std::chrono::seconds> since;  ///< The lead at which its step range begins.
   int64_t member = kNoMember;
   std::string grid;  ///< Equal for equal grids.
 };

@@ -9,6 +9,9 @@
 namespace australis::formats {
 namespace {
 
+constexpr int64_t kIndicator = 16;  // The size of edition 2's first section.
+constexpr int64_t kEndMark = 4;     // "7777"
+
 // A section, addressed as in the manual: octets count from 1.
 struct Section {
   io::ByteView bytes;
@@ -120,7 +123,6 @@ void SimplePacking::unpack(int64_t index, int64_t stride, int64_t count, float* 
 }
 
 bool sections_fit(io::ByteView message) {
-  constexpr size_t kEndMark = 4;  // "7777"
   if (message.size() < 16 + kEndMark) return false;
   auto rest = message.first(message.size() - kEndMark);
   if (message[7] == 2) {
@@ -136,6 +138,42 @@ bool sections_fit(io::ByteView message) {
     if ((product.number(8) & flag) != 0 && take(rest, 3).bytes.empty()) return false;
   }
   return is_oversized(message) || !take(rest, 3).bytes.empty();
+}
+
+bool has_several_fields(int64_t size, const std::function<io::ByteView(int64_t, int64_t)>& read) {
+  constexpr int64_t kHead = 5;  // A section's length and number.
+  if (size < kIndicator || read(7, 1)[0] != 2) return false;
+  for (int64_t offset = kIndicator; offset + kHead <= size - kEndMark;) {
+    const Section head{read(offset, kHead)};
+    if (head.number(1, 4) < kHead) break;
+    offset += head.number(1, 4);
+    if (head.number(5) == 7) return offset < size - kEndMark;
+  }
+  return false;
+}
+
+// After a field's data, the sections from 2, 3 or 4 onwards repeat, and the others carry over.
+std::vector<std::vector<uint8_t>> split_fields(io::ByteView message) {
+  constexpr int kEarlierBitmap = 254;
+  if (!sections_fit(message)) return {};
+  std::vector<std::vector<uint8_t>> fields;
+  std::array<Section, 8> sections;
+  Section last_bitmap;
+  for (auto rest = message.subspan(kIndicator, message.size() - kIndicator - kEndMark);
+       !rest.empty();) {
+    auto section = take(rest, 4);
+    const auto number = section.number(5);
+    if (number >= std::ssize(sections) || (number == 6 && section.bytes.size() < 6)) return {};
+    if (number == 6 && section.number(6) == 0) last_bitmap = section;
+    if (number == 6 && section.number(6) == kEarlierBitmap) section = last_bitmap;
+    sections[number] = section;
+    if (number != 7) continue;
+    auto& field = fields.emplace_back(message.begin(), message.begin() + kIndicator);
+    for (const auto& [bytes] : sections) field.insert(field.end(), bytes.begin(), bytes.end());
+    field.insert(field.end(), kEndMark, '7');
+    for (int i = 0; i < 8; ++i) field[kIndicator - 1 - i] = field.size() >> (8 * i) & 0xff;
+  }
+  return fields;
 }
 
 std::optional<GribOutline> outline_grib(io::ByteView message) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "australis/core/time.h"
 #include "australis/io/bytes.h"
@@ -31,6 +33,13 @@ struct GribOutline {
 
 /// Whether each section ends within the message. ecCodes can crash on one that does not.
 bool sections_fit(io::ByteView message);
+
+/// Whether a message of edition 2 goes on after its first field, as older GFS files do for u and v.
+/// `read` gives bytes of the message by their offset and number.
+bool has_several_fields(int64_t size, const std::function<io::ByteView(int64_t, int64_t)>& read);
+
+/// Each field of a message of edition 2, as a message of its own. Nothing if it is damaged.
+std::vector<std::vector<uint8_t>> split_fields(io::ByteView message);
 
 /// From the whole of a message, or its first bytes. Nothing where ecCodes must do all.
 std::optional<GribOutline> outline_grib(io::ByteView message);

@@ -41,8 +41,13 @@ class GribField final : public Field {
           [this, some = slabs.subspan(first, std::min(batch, slabs.size() - first)), &cells] {
             const io::LocalFile::Reader reader(*source_);
             for (const auto& slab : some) {
-              const auto [offset, size] = places_[slab.position];
-              decode(reader.read(offset, size).view(), cells, slab.values);
+              const auto [offset, size, field] = places_[slab.position];
+              const auto message = reader.read(offset, size);
+              if (field < 0) {
+                decode(message.view(), cells, slab.values);
+              } else {
+                decode(split_fields(message.view()).at(field), cells, slab.values);
+              }
             }
           });
     }
@@ -86,20 +91,7 @@ class GribScanner {
       : file_(std::move(file)), reader_(*file_) {}
 
   Fields scan() {
-    for (const auto& place : find_grib_messages(*file_)) {
-      const auto head = reader_.read(place.offset, std::min<int64_t>(place.size, 512));
-      const auto outline = outline_grib(head.view());
-      if (outline && kinds_.contains(outline->kind)) {
-        add(kinds_.at(outline->kind), outline->start, place);
-        continue;
-      }
-      const auto message = reader_.read(place.offset, place.size);
-      const GribHandle handle(message.view(), file_->label());
-      Known known{handle.kind()};
-      known.field = field_for(known.kind, handle);
-      add(known, handle.start(), place);
-      if (outline) kinds_.emplace(outline->kind, std::move(known));
-    }
+    for (const auto& place : find_grib_messages(*file_)) scan_message(place);
     std::vector<std::shared_ptr<const std::vector<Record>>> lists;
     for (const auto& [identity, field] : by_identity_) field->finish(lists);
     return fields_;
@@ -111,16 +103,52 @@ class GribScanner {
     GribField* field = nullptr;
   };
 
+  void scan_message(MessagePlace place) {
+    const auto head = reader_.read(place.offset, std::min<int64_t>(place.size, 512));
+    io::Bytes further;
+    const auto read = [&](int64_t offset, int64_t size) {
+      if (offset + size <= std::ssize(head.view())) return head.view().subspan(offset, size);
+      further = reader_.read(place.offset + offset, size);
+      return further.view();
+    };
+    if (!has_several_fields(place.size, read)) {
+      if (!add_if_known(head.view(), place)) add_new(read(0, place.size), place);
+      return;
+    }
+    const auto fields = split_fields(read(0, place.size));
+    if (fields.empty()) fail("A message of {} is damaged. Fetch the file again.", file_->label());
+    for (const auto& field : fields) {
+      ++place.field;
+      if (!add_if_known(field, place)) add_new(field, place);
+    }
+  }
+
+  bool add_if_known(io::ByteView head, const MessagePlace& place) {
+    const auto outline = outline_grib(head);
+    const auto known = outline ? kinds_.find(outline->kind) : kinds_.end();
+    if (known != kinds_.end()) add(known->second, outline->start, place);
+    return known != kinds_.end();
+  }
+
+  void add_new(io::ByteView message, const MessagePlace& place) {
+    const GribHandle handle(message, file_->label());
+    Known known{handle.kind()};
+    known.field = field_for(known.kind, handle);
+    add(known, handle.start(), place);
+    if (const auto outline = outline_grib(message)) kinds_.emplace(outline->kind, std::move(known));
+  }
+
   static void add(const Known& known, Time start, const MessagePlace& place) {
     const auto& kind = known.kind;
-    known.field->add(
-        {start, start + kind.lead, kind.accumulated_from ? start + *kind.accumulated_from : kNoTime,
-         kind.member},
-        place);
+    Record record{.start = start, .valid = start + kind.lead, .member = kind.member};
+    if (kind.since)
+      std::tie(record.since, record.until) = std::pair(start + *kind.since, record.valid);
+    known.field->add(record, place);
   }
 
   GribField* field_for(const GribKind& kind, const GribHandle& handle) {
-    auto& found = by_identity_[{kind.name, kind.units, kind.level, kind.height, kind.grid}];
+    auto& found =
+        by_identity_[{kind.name, kind.units, kind.level, kind.height, kind.statistic, kind.grid}];
     if (found != nullptr) return found;
     auto& grid = grids_[kind.grid];
     if (!grid) grid = std::make_shared<GribGrid>(handle.grid());
@@ -130,6 +158,7 @@ class GribScanner {
     field->units = kind.units;
     if (kind.level) field->levels = {*kind.level};
     field->height = kind.height;
+    field->statistic = kind.statistic;
     field->axes = {grid, &grid->axes};
     field->refusal = grid->refusal;
     fields_.push_back(field);
@@ -137,7 +166,7 @@ class GribScanner {
   }
 
   using Identity = std::tuple<std::string, std::string, std::optional<double>,
-                              std::optional<double>, std::string>;
+                              std::optional<double>, Statistic, std::string>;
 
   std::shared_ptr<const io::LocalFile> file_;
   io::LocalFile::Reader reader_;

@@ -43,10 +43,9 @@ int define_field(const NetcdfHandle& file, const Variable& variable, const std::
   file.check(nc_def_var_deflate(file.id(), id, 1, 1, 1));
   const float missing = NAN;
   file.check(nc_def_var_fill(file.id(), id, NC_FILL, &missing));
-  put_text(file, id,
-           {{"long_name", std::string(variable.long_name)},
-            {"standard_name", std::string(variable.standard_name)},
-            {"units", std::string(variable.units)}});
+  put_text(file, id, {{"long_name", variable.long_name}, {"units", variable.units}});
+  if (!variable.standard_name.empty())
+    put_text(file, id, {{"standard_name", variable.standard_name}});
   return id;
 }
 

@@ -37,7 +37,12 @@ STATICS = {
     "z_sfc": ("geopotential_at_surface", "m**2 s**-2", 4000, None),
     "slt": ("soil_type", "~", 2, None),
 }
-VARIABLES = SURFACE | UPPER_AIR | STATICS | {"tp": ("total_precipitation", "m", 1e-4, "tp")}
+OPTIONAL = {
+    "tp": ("total_precipitation", "m", 1e-4, "tp"),
+    "swvl1": ("volumetric_soil_water_layer_1", "m**3 m**-3", 0.3, None),
+    "ssrd": ("surface_solar_radiation_downwards", "J m**-2", 1e6, None),
+}
+VARIABLES = SURFACE | UPPER_AIR | STATICS | OPTIONAL
 HOUR = pd.Timedelta(hours=1)
 LATITUDES = np.arange(10, -0.1, -0.25)
 LONGITUDES = np.arange(-6, 4.1, 0.25)
@@ -253,7 +258,7 @@ def weatherbench_files(folder, times):
     times = pd.DatetimeIndex(times)
 
     def states(times):
-        fields = {VARIABLES[n][0]: weather(n, times) for n in SURFACE | UPPER_AIR}
+        fields = {VARIABLES[n][0]: weather(n, times) for n in [*SURFACE, *UPPER_AIR, "swvl1"]}
         return xr.Dataset(fields | {"total_precipitation_6hr": rain(times)})
 
     era5 = states(times).assign({VARIABLES[name][0]: weather(name) for name in STATICS})

@@ -1,11 +1,13 @@
 import re
 
+import numpy as np
+import pytest
 import xarray as xr
 
 from commands.program import australis, read_rows
 
 from .checks import WITH_RAIN, assert_holds, times
-from .services import STATICS, SURFACE, UPPER_AIR, Reply, unsteady
+from .services import STATICS, SURFACE, UPPER_AIR, Reply, rain, unsteady, weather
 
 ERA5 = "data.source=weatherbench2-era5"
 JANUARY = times("2020-01-30", "2020-01-31T18")
@@ -40,6 +42,25 @@ def test_from_nothing_to_a_scorecard(run, project, cds, files):
     assert "<svg" in (results / "scorecard.html").read_text()
     assert cds.KEY not in log.stdout + log.stderr
     assert files.log and not any(cds.KEY in str(request.headers) for request, _ in files.log)
+
+
+@pytest.mark.parametrize("source", ["cds", "weatherbench2-era5"])
+def test_declared_variables_are_fetched_by_their_names_there(run, project, weatherbench, source):
+    keys = [
+        f"data.source={source}",
+        "data.declare.soil={units: m3 m-3, source_name: volumetric_soil_water_layer_1}",
+        "data.declare.ssrd={units: J m-2, accumulates: true}",
+        f"data.variables=[2t, tp, soil, {'ssrd, ' * (source == 'cds')}z]",
+    ]
+    if source == "cds":
+        assert "source_name" in run("download", *keys, status=2).stderr
+        keys[2] = keys[2].replace("}", ", source_name: surface_solar_radiation_downwards}")
+    run("download", *keys)
+    found = assert_holds(project / "data" / "2020-01.nc", JANUARY, ["t2m", "tp", "z"])
+    where = {"latitudes": found.latitude.values, "longitudes": found.longitude.values}
+    np.testing.assert_allclose(found.soil, weather("swvl1", JANUARY, **where))
+    if source == "cds":
+        np.testing.assert_allclose(found.ssrd, 1e10 * rain(JANUARY, **where), rtol=1e-6)
 
 
 def test_cds_with_refused_costs_and_an_unsteady_line(run, project, cds, files):
