@@ -22,3 +22,4 @@ dependencies:
   - types-pyyaml
   - pip:
       - microsoft-aurora==2.0.1
+      - scoringrules

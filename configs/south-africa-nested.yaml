@@ -26,6 +26,9 @@ train:
   batch_size: 8
   epochs: 10
   hours: 8                    # one night: the run is shortened to fit
+ensemble:
+  members: 8                  # for the chance of rain; 1 gives a single forecast
 forecast:
+  start_hours: [0]            # one start a day, so that a year is scored in a night
   period: [2022-01-01, 2022-12-21]
   steps: 20                   # 5 days

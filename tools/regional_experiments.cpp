@@ -98,7 +98,6 @@ std::vector<Trial> variants_of(const Trial& usual) {
   replay.replay_buffer = 20;
   if (usual.name == "full") {
     add("ring-physical").train.loss_units = train::LossUnits::physical;
-    add("ring-rain").layout.surface.push_back(catalogue().precipitation().name);
   }
   return trials;
 }
@@ -148,14 +147,13 @@ Tensor climatology(const data::Dataset& dataset) {
   return (sum / kDays).to(at::kFloat);
 }
 
-// By variable and step: the mean over levels of the RMSE in published scales, or for rain in mm.
+// By variable and step: the mean over levels of the RMSE in published scales.
 // "all" is the mean over Aurora's own fields.
 json by_variable(const Tensor& errors, const Layout& layout) {
   std::map<std::string, std::vector<Tensor>> fields;
   int64_t channel = 0;
   for (const auto& [name, level] : layout.channels()) {
-    const double unit =
-        variable(name).precipitation ? 1e-3 : variable(name).statistics_at(level).scale;
+    const double unit = variable(name).statistics_at(level).scale;
     fields[name].push_back(errors.select(1, channel++) / unit);
     if (name != "tp") fields["all"].push_back(fields[name].back());
   }
@@ -183,7 +181,8 @@ json test(const model::Model& model, const std::shared_ptr<forecast::Frames>& fr
       const auto hour = (start[0].time_since_epoch() / Hours(6) + step) % 4;
       const auto errors = at::stack({state[0].cpu(), truth[0], climate[hour]}) - truth[step];
       squares.select(1, step - 1) += interior.of(errors).square().mean({2, 3});
-      forecaster.note_divergence(state, start, step, kTenDays, {&fault, 1});
+      forecaster.note_divergence(state, model::members_of(start, 0, 1), step, kTenDays,
+                                 {&fault, 1});
     });
     if (!fault.empty()) faults.emplace(to_string(start[0]), fault);
   }
@@ -246,15 +245,6 @@ void print_tables(const Trial& usual, const Results& results) {
   }
   for (const auto* source : {"persistence", "climatology"})
     row(source, results.at("ring"), source, "");
-  if (!results.contains("ring-rain")) return;
-  fmt::print("\n| Rain, mm | 6 h | 24 h | 48 h |\n|---|---|---|---|\n");
-  for (const auto* source : {"model", "persistence", "climatology"}) {
-    const auto at_lead = [&](int hours) {
-      return spread(
-          errors_of(results.at("ring-rain"), source, catalogue().precipitation().name, hours), 2);
-    };
-    fmt::print("| {} | {} | {} | {} |\n", source, at_lead(6), at_lead(24), at_lead(48));
-  }
 }
 
 void run(const fs::path& folder, const std::vector<std::string>& only) {

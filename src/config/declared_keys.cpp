@@ -10,7 +10,7 @@ namespace {
 
 Form<Declaration> declaration() {
   const auto fields = form::record<Declaration>([](Keys& keys, Declaration& declared) {
-    keys.add("units", declared.units, form::text()).required = true;
+    keys.add("units", declared.units, form::text());
     keys.add("min", declared.min, form::number());
     keys.add("max", declared.max, form::number());
     keys.add("transform", declared.logarithmic,
@@ -24,6 +24,11 @@ Form<Declaration> declaration() {
   return {
       [fields](const Value& value) {
         auto declared = fields.read(value);
+        const auto* built_in = Catalogue::standard().find(value.key);
+        if (built_in == nullptr && declared.units.empty())
+          value.refuse("units is missing. Add it.");
+        if (built_in != nullptr && declared != Declaration{.output_only = declared.output_only})
+          value.refuse("it is built in, and takes only output_only.");
         const double low = declared.min.value_or(-form::kUnbounded);
         const double high = declared.max.value_or(form::kUnbounded);
         if (low >= high)
@@ -48,6 +53,10 @@ Form<std::string> new_name() {
         };
         if (name.size() > kLongest || name.starts_with('_') || !std::ranges::all_of(name, plain))
           value.expected("a name of up to 64 letters, digits and underscores");
+        // A variable that Aurora lacks can be made output-only.
+        if (const auto* known = Catalogue::standard().find(name);
+            known != nullptr && known->statistics.empty())
+          return name;
         const auto word = lower_case(name);
         const auto same = [&](const Variable& known) {
           return is_one_of(word, {known.name, known.file_name});
@@ -88,8 +97,15 @@ Form<std::map<std::string, Declaration>> declarations() {
 }
 
 Catalogue catalogue_with(const std::map<std::string, Declaration>& declared) {
-  auto catalogue = Catalogue::standard();
-  for (const auto& [name, declaration] : declared) catalogue.add(entry_for(name, declaration));
+  Catalogue catalogue;
+  for (auto known : Catalogue::standard().all()) {
+    if (const auto entry = declared.find(known.name); entry != declared.end())
+      known.output_only = entry->second.output_only;
+    catalogue.add(std::move(known));
+  }
+  for (const auto& [name, declaration] : declared) {
+    if (catalogue.find(name) == nullptr) catalogue.add(entry_for(name, declaration));
+  }
   return catalogue;
 }
 

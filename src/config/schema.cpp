@@ -8,6 +8,8 @@
 namespace australis::config {
 namespace {
 
+constexpr int64_t kMostMembers = 1000;
+
 Form<std::string> preset_name() {
   std::vector<std::string> names;
   for (const auto& preset : model::presets()) names.push_back(preset.name);
@@ -68,6 +70,24 @@ Form<model::LoraOptions> no_lora() {
             const auto all = model::LoraOptions::all_weights();
             const bool none = lora.targets == all.targets && lora.trained == all.trained;
             return std::string(none ? "none" : "null");
+          }};
+}
+
+Form<forecast::StartHours> start_hours() {
+  const auto list = form::list_of(form::integer(0));
+  return {[list](const Value& value) {
+            forecast::StartHours hours;
+            for (const int64_t hour : list.read(value)) {
+              if (!forecast::kEveryStartHour.contains(Hours(hour)))
+                value.refuse(fmt::format("expected some of 0, 6, 12 and 18, but found {}.", hour));
+              hours.insert(Hours(hour));
+            }
+            return hours;
+          },
+          [list](const forecast::StartHours& hours) {
+            std::vector<int64_t> numbers;
+            for (const Hours hour : hours) numbers.push_back(hour.count());
+            return list.write(numbers);
           }};
 }
 
@@ -163,8 +183,10 @@ void declare_lora_keys(Keys& keys, model::LoraOptions& lora) {
 void declare_forecast_keys(Keys& keys, Config& config) {
   auto& forecast = config.forecast;
   keys.add("forecast.period", forecast.period, period_or_latest(config.latest),
-           "The starts, every 6 hours. `score` uses the same ones. `latest` fetches today's IFS "
+           "The starts. `score` uses the same ones. `latest` fetches today's IFS "
            "analysis and forecasts from it.");
+  keys.add("forecast.start_hours", forecast.start_hours, start_hours(),
+           "The hours of the day, in UTC, that forecasts and scores start from.");
   keys.add("forecast.steps", forecast.steps, form::integer(1, kMostSteps),
            "Model steps in each forecast, of 6 hours (12 for `large-12h`).");
   keys.add("forecast.adapter", config.adapter, form::path({"none"}),
@@ -198,6 +220,9 @@ void declare_keys(Keys& keys, Config& config) {
   declare_boundary_keys(keys, config);
   declare_lora_keys(keys, config.lora);
   declare_train_keys(keys, config.train);
+  keys.add("ensemble.members", config.members, form::integer(1, kMostMembers),
+           "Members to forecast and score. Over 1, `train` makes an ensemble adapter. Default: as "
+           "many as the adapter was trained for.");
   declare_forecast_keys(keys, config);
   declare_score_keys(keys, config.score);
   declare_station_keys(keys, config.stations);
@@ -212,6 +237,7 @@ void resolve(Config& config) {
   config.data.accumulation = preset.step;
   resolve_regional_keys(config);
   config.train.seed = config.seed;
+  config.train.members = config.members.value_or(1);
   config.train.output_dir = config.output_dir;
   config.train.data_description = describe_data(config);
   config.forecast.folder = config.output_dir / "forecasts";

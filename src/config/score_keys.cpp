@@ -17,8 +17,9 @@ std::vector<std::string> with_presets(std::vector<std::string> names) {
 }
 
 Form<ScoredModel> scored_model() {
-  const auto word = form::one_of(with_presets(
-      {"finetuned", "pretrained", "persistence", "yesterday", "climatology", "driver"}));
+  const auto word =
+      form::one_of(with_presets({"finetuned", "pretrained", "persistence", "yesterday",
+                                 "climatology", "driver", "climatological-ensemble", "dressed"}));
   const auto record = form::record<ScoredModel>([](Keys& keys, ScoredModel& entry) {
     keys.add("name", entry.name, form::text()).required = true;
     keys.add("preset", entry.preset, form::one_of(with_presets({})));
@@ -27,6 +28,7 @@ Form<ScoredModel> scored_model() {
     keys.add("files", entry.files, form::list_of(form::pattern(), 0));
     keys.add("variables", entry.variables, form::list_of(form::variable_name(), 0));
     keys.add("levels", entry.levels, form::list_of(form::integer(1), 0));
+    keys.add("dressed", entry.dressed, form::flag());
   });
   return {[=](const Value& value) {
             if (value.kind != Value::Kind::map) {
@@ -106,14 +108,16 @@ std::vector<ScoredModel> usual_baselines(const Config& config) {
 }  // namespace
 
 void declare_score_keys(Keys& keys, ScoreConfig& score) {
-  keys.add("score.models", score.models, form::list_of(scored_model()),
-           "What is scored; the first is compared with all the rest. `finetuned`, `pretrained`, "
-           "`persistence`, `yesterday`, `climatology`, `driver`, a preset's name, `{name, preset, "
-           "checkpoint, "
-           "adapter}` or `{name, files, variables, levels}`.");
+  keys.add(
+      "score.models", score.models, form::list_of(scored_model()),
+      "What is scored; the first is compared with all the rest. `finetuned`, `pretrained`, "
+      "`persistence`, `yesterday`, `climatology`, `driver`, `climatological-ensemble`, `dressed`, "
+      "a preset's name, `{name, preset, checkpoint, adapter}` or `{name, files, variables, "
+      "levels}`. Those two take `dressed: true`.");
   keys.add("score.baselines", score.baselines, form::list_of(scored_model(), 0),
            "More to score, in the same forms. Default: `pretrained` and `persistence`, with "
-           "`yesterday`, `climatology` and `driver` where there are any.");
+           "`yesterday`, `climatology` and `driver` where there are any, and beside an ensemble "
+           "`climatological-ensemble` and `dressed`.");
   keys.add("score.regions", score.regions, form::list_of(scored_region(), 0),
            "Regions to score, each as its own crop: names, or `{name, region, files}`. With `part: "
            "true`, an entry is cut from the forecast for `data.region` instead. Default: "
@@ -147,9 +151,12 @@ std::vector<ScoredModel> scored_models(const Config& config) {
   return all;
 }
 
-std::vector<ScoredModel> optional_baselines(const Config& config) {
+std::vector<ScoredModel> optional_baselines(const Config& config, bool ensembles) {
   if (config.score.baselines) return {};
-  return unclaimed({"yesterday", "climatology", "driver"}, config);
+  std::vector<std::string> names{"yesterday", "climatology", "driver"};
+  if (ensembles && climatology_period(config))
+    names.insert(names.end(), {"climatological-ensemble", "dressed"});
+  return unclaimed(names, config);
 }
 
 std::vector<score::Part> scored_parts(const Config& config) {
@@ -196,6 +203,13 @@ std::vector<std::pair<std::string, Config>> scored_regions(const Config& config)
 
 std::optional<Config> with_weights_of(const ScoredModel& entry, const Config& config) {
   if (entry == ScoredModel{"finetuned"}) return config;
+  if (entry == ScoredModel{"dressed"}) {
+    // The single forecast that the ensemble was made from. Fresh weights have none but its own.
+    auto single = config;
+    if (config.model.checkpoint != "fresh") single.adapter = "none";
+    if (!config.lora.start_from.empty()) single.adapter = config.lora.start_from;
+    return single;
+  }
   if (!entry.has_weights() && entry != ScoredModel{"pretrained"}) return std::nullopt;
   auto own = config;
   own.adapter = entry.adapter.empty() ? "none" : entry.adapter;

@@ -61,13 +61,20 @@ void declare_long_run_keys(Keys& keys, train::TrainOptions& train) {
       "train.rollout_schedule", train.rollout_schedule,
       form::or_word(form::list_of(stage(), 0), "auto"),
       "Shorter roll-outs first, each until a share of the run, as in `[{steps: 1, until: 0.5}]`. "
-      "`auto` is 1 step until 0.5, 2 until 0.7 and 4 until 0.9. `[]` has none.");
+      "`auto` is 1 step until 0.5, 2 until 0.7 and 4 until 0.9; for an ensemble, 1 until 0.3 and "
+      "4 until 0.8. `[]` has none.");
   keys.add("train.replay_buffer", train.replay_buffer, form::integer(0, 1'000'000),
            "Forecasts kept under way, to train long leads one step at a time. Aurora kept 200.");
   keys.add("train.loss_units", train.loss_units,
            form::choice<train::LossUnits>({{"normalised", train::LossUnits::normalised},
                                            {"physical", train::LossUnits::physical}}),
            "`normalised`, or the study's `physical`, in which humidity counts for nothing.");
+  keys.add(
+      "train.rain_loss", train.rain_loss,
+      form::choice<train::RainLoss>(
+          {{"mean", train::RainLoss::mean}, {"median", train::RainLoss::median}}),
+      "What a single forecast of rain aims at. `mean` keeps the total. `median` is an absolute "
+      "error, and far too dry.");
   keys.add("train.decay_per_epoch", train.decay_per_epoch, form::positive(1),
            "A factor on the learning rate after each epoch, in place of the cosine.");
   keys.add("train.patience", train.patience, form::integer(1),
@@ -133,6 +140,7 @@ std::map<std::string, std::string> training_settings(const Config& config) {
   for (const auto& [key, value] : config.resolved) {
     if (decides_training(key)) settings[key] = value;
   }
+  settings["ensemble.members"] = config.train.members > 1 ? "over 1" : "1";
   if (config.declared.empty()) settings.erase("data.declare");
   settings["lora.start_from"] = config.lora.start_from.empty() ? "unset" : "set";
   return settings;

@@ -37,11 +37,17 @@ std::vector<Channel> Layout::channels() const {
   return channels;
 }
 
+Layout Layout::inputs() const {
+  auto read = *this;
+  std::erase_if(read.surface, [](const std::string& name) { return variable(name).output_only; });
+  return read;
+}
+
 std::vector<int64_t> Layout::positions_of(const Layout& part) const {
   const auto all = channels();
   std::vector<int64_t> positions;
   for (const auto& channel : part.channels())
-    positions.push_back(std::ranges::find(all, channel) - all.begin());
+    positions.push_back((std::ranges::find(all, channel) - all.begin()) % size());
   return positions;
 }
 

@@ -87,7 +87,8 @@ Catalogue make_standard() {
            "total_precipitation_12hr total_precipitation_24hr tp01 tp03 tp06 tp12 "
            "tp24 pr prate tprate mtpr avg_tprate apcp precip precipitation precipitation_flux "
            "precipitation_amount lwe_thickness_of_precipitation_amount",
-       .equivalent = Equivalent{"kg m-2", 1e-3},
+       .equivalent = Equivalent{"kg m-2", kMillimetre},
+       .shown = Equivalent{"mm", kMillimetre},
        .bounds = Range{-0.001, 2.5},
        .log_unit = kMillimetre,
        .accumulates = true,

@@ -35,15 +35,20 @@ Statistics Variable::statistics_at(int level) const {
 }
 
 void Catalogue::add(Variable variable) {
-  if (std::ranges::count(all(), variable.name, &Variable::name) > 0)
+  if (find(variable.name) != nullptr)
     fail<ConfigError>("There is a variable '{}' already. Choose another name.", variable.name);
   entries_.push_back(std::make_shared<const Variable>(std::move(variable)));
 }
 
-const Variable& Catalogue::at(std::string_view name) const {
+const Variable* Catalogue::find(std::string_view name) const {
   for (const auto& known : all()) {
-    if (known.name == name) return known;
+    if (known.name == name) return &known;
   }
+  return nullptr;
+}
+
+const Variable& Catalogue::at(std::string_view name) const {
+  if (const auto* known = find(name)) return *known;
   fail<ConfigError>("Unknown variable '{}'. Expected one of {}.", name,
                     fmt::join(all() | std::views::transform(&Variable::name), ", "));
 }

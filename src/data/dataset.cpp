@@ -79,6 +79,11 @@ class FileForecasts final : public Forecasts {
   at::Tensor read(Time start, std::span<const Time> times) const override {
     return fields_.channels.read(stamps_of(start, times));
   }
+  int64_t members() const override { return 1 + std::ssize(fields_.further_members); }
+  at::Tensor read_member(Time start, std::span<const Time> times, int64_t member) const override {
+    return member == 0 ? read(start, times)
+                       : fields_.further_members.at(member - 1).read(stamps_of(start, times));
+  }
   int64_t stored_bytes(Time start, std::span<const Time> times) const override {
     return fields_.channels.stored_bytes(stamps_of(start, times));
   }

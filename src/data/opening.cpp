@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
+#include <ranges>
 #include <set>
 
 #include "australis/core/error.h"
@@ -120,7 +121,7 @@ Fit choose_grid(const std::vector<Series>& channels, const std::vector<Series>& 
         "to its time, give the variable the attribute accumulation_hours = {}.",
         field.name, field.file, hours, hours);
   }
-  const auto& entry = series.entries->front();
+  const auto& entry = (*series.entries)[series.entries->size() / 2];
   const double period = std::chrono::duration<double>(entry.stamp.valid - entry.since) / Hours(1);
   const bool stated = field.accumulation || field.records->front().since != formats::kNoTime;
   fail("'{}' in {} cannot be summed to {} hours: each value {} {:g} hours, and {}.{}", field.name,
@@ -210,7 +211,11 @@ OpenedFields open_fields(const DataOptions& options, Lookup lookup) {
   if (!missing.empty()) fail_as_missing(missing, inventory);
 
   const auto fit = choose_grid(channels, statics, options);
-  SeriesIndexer indexer(lookup, options.member, options.accumulation, inventory.sources);
+  const auto members = lookup == Lookup::by_valid_time || options.member
+                           ? std::vector<int64_t>()
+                           : members_of(channels.front());
+  SeriesIndexer indexer(lookup, members.empty() ? options.member : members.front(),
+                        options.accumulation, inventory.sources);
   for (auto& series : channels) indexer.index(series, fit.grid);
   for (auto& series : statics) {
     indexer.index(series, fit.grid);
@@ -237,6 +242,16 @@ OpenedFields open_fields(const DataOptions& options, Lookup lookup) {
                       Collection(std::move(statics), fit.grid, options.check_values), fit.region,
                       from_forecasts};
   fields.stamps = fields.channels.stamps();
+  for (const int64_t member : members | std::views::drop(1)) {
+    auto own = fields.channels.series();
+    indexer.turn_to(member);
+    for (auto& series : own) indexer.index(series, fit.grid);
+    const auto stamps =
+        fields.further_members.emplace_back(std::move(own), fit.grid, options.check_values)
+            .stamps();
+    std::erase_if(fields.stamps,
+                  [&](const Stamp& stamp) { return !std::ranges::binary_search(stamps, stamp); });
+  }
   if (fields.stamps.empty() && options.layout.size() > 0)
     fail_without_times(fields.channels.series());
   if (lookup == Lookup::by_valid_time)

@@ -10,8 +10,9 @@ struct OpenedFields {
   Collection channels;
   Collection statics;
   Window region;
-  bool from_forecasts = false;  ///< Some channel has no analyses.
-  std::vector<Stamp> stamps;    ///< Those at which every channel is present.
+  bool from_forecasts = false;              ///< Some channel has no analyses.
+  std::vector<Stamp> stamps;                ///< Those at which every channel is present.
+  std::vector<Collection> further_members;  ///< Of an ensemble of forecasts, after `channels`.
 };
 
 /// Throws, naming at once all that is missing.

@@ -11,6 +11,7 @@ ForecastWriter::ForecastWriter(const std::filesystem::path& path, const Forecast
   formats::FileContents contents{header.grid,  header.layout,       header.times,
                                  header.start, header.accumulation, header.attributes};
   contents.layout.statics.clear();
+  contents.members = header.members;
   writer_ = formats::netcdf_writer(path, std::move(contents));
 }
 
@@ -38,7 +39,7 @@ void write_dataset(const std::filesystem::path& path, const Dataset& dataset,
   const size_t batch = std::max<int64_t>(kValuesAtOnce / state, 1);
   for (size_t first = 0; first < times.size(); first += batch) {
     const auto some = times.subspan(first, std::min(batch, times.size() - first));
-    writer->append(dataset.read(some));
+    writer->append(dataset.read(some), 0);
     if (advance) advance(std::ssize(some));
   }
   writer->finish();

@@ -24,10 +24,14 @@ double in_hours(Duration duration) { return std::chrono::duration<double>(durati
 Duration left_out_by_cdo(const formats::Field& field) {
   const auto& records = *field.records;
   if (!field.bounds_from_cdo || records.size() < 2) return {};
-  const Duration width = records[0].until - records[0].since;
-  const Duration gap = records[1].since - records[0].until;
+  // The first and last sums may be cut short.
+  const Record& one = records[(records.size() - 1) / 2];
+  const Record& next = records[(records.size() + 1) / 2];
+  if (one.since == kNoTime || next.since == kNoTime) return {};
+  const Duration width = one.until - one.since;
+  const Duration gap = next.since - one.until;
   // The spacing of what was summed: the gap between blocks, or the step of a running sum.
-  const Duration spacing = gap >= Duration() ? gap : records[1].until - records[0].until;
+  const Duration spacing = gap >= Duration() ? gap : next.until - one.until;
   const auto is_usual = [](Duration period) {
     return kDay % period == Duration() || period % kDay == Duration();
   };
@@ -217,7 +221,8 @@ std::vector<Record> stated_periods(const Part& part) {
   return records;
 }
 
-void settle_periods(std::vector<Entry>& entries, const Series& series, const Grid& grid) {
+void settle_periods(std::vector<Entry>& entries, const Series& series, const Grid& grid,
+                    bool trusted) {
   // A forecast's first time has no lead, but it is not an analysis of the hour before.
   std::set<int64_t> forecast_parts;
   for (const auto& entry : entries) {
@@ -238,7 +243,7 @@ void settle_periods(std::vector<Entry>& entries, const Series& series, const Gri
     const auto last = std::ranges::upper_bound(first, entries.end(), kind(*first), {}, kind);
     const Group group({first, last}, series, grid);
     if (first->since != kNoTime) {
-      group.check_stated();
+      if (!trusted) group.check_stated();
     } else if (series.parts[first->part].conversion.per_second) {
       group.settle_rates();
     } else {

@@ -10,7 +10,8 @@ namespace australis::data {
 std::vector<formats::Record> stated_periods(const Part& part);
 
 /// Gives a period to the entries that lack one, and drops any that can have none. Throws if the
-/// values on `grid` contradict the periods.
-void settle_periods(std::vector<Entry>& entries, const Series& series, const Grid& grid);
+/// values on `grid` contradict the periods, unless those are stated and `trusted`.
+void settle_periods(std::vector<Entry>& entries, const Series& series, const Grid& grid,
+                    bool trusted);
 
 }  // namespace australis::data

@@ -125,14 +125,28 @@ void SeriesIndexer::index(Series& series, const Grid& grid) {
   if (plain) indexed_.emplace(std::move(key), series);
 }
 
-std::optional<int64_t> SeriesIndexer::choose_member(const Series& series) const {
+void SeriesIndexer::turn_to(int64_t member) {
+  member_ = member;
+  trusts_periods_ = true;
+  indexed_.clear();
+}
+
+std::vector<int64_t> members_of(const Series& series) {
   std::set<int64_t> members;
   for (const auto& part : series.parts) {
-    for (const auto& record : *part.field->records) members.insert(record.member);
+    int64_t last = formats::kNoMember;
+    for (const auto& record : *part.field->records) {
+      if (std::exchange(last, record.member) != record.member) members.insert(record.member);
+    }
   }
   members.erase(formats::kNoMember);
+  return {members.begin(), members.end()};
+}
+
+std::optional<int64_t> SeriesIndexer::choose_member(const Series& series) const {
+  const auto members = members_of(series);
   if (members.empty()) return std::nullopt;
-  if (member_ && members.contains(*member_)) return member_;
+  if (member_ && std::ranges::binary_search(members, *member_)) return member_;
   if (series.variable->kind == VariableKind::fixed || (!member_ && members.size() == 1))
     return *members.begin();
   fail("{} in {} has {} ensemble member{}, numbered {} to {}{}. Choose one with data.member.",
@@ -158,7 +172,7 @@ std::vector<Entry> SeriesIndexer::entries_of(Series& series, const Grid& grid) c
                          record.position});
     }
   }
-  if (summed) settle_periods(entries, series, grid);
+  if (summed) settle_periods(entries, series, grid, trusts_periods_);
 
   if (lookup_ != Lookup::by_valid_time) {
     std::ranges::stable_sort(

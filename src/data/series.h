@@ -59,6 +59,9 @@ struct Series {
 Series find_series(const std::vector<MatchedField>& sources, const Variable& variable,
                    double level);
 
+/// Ascending: the numbers of the ensemble members in its files, if there are any.
+std::vector<int64_t> members_of(const Series& series);
+
 enum class Lookup {
   by_valid_time,
   by_start_and_valid_time,
@@ -74,6 +77,8 @@ class SeriesIndexer {
   /// Gives the series its entries. The values of an accumulation on `grid` are held against the
   /// periods that its files state.
   void index(Series& series, const Grid& grid);
+  /// Goes on with another member, whose stated periods need no second look.
+  void turn_to(int64_t member);
 
  private:
   std::vector<Entry> entries_of(Series& series, const Grid& grid) const;
@@ -81,6 +86,7 @@ class SeriesIndexer {
 
   Lookup lookup_;
   std::optional<int64_t> member_;
+  bool trusts_periods_ = false;
   Hours accumulation_;
   std::set<std::string> forecast_files_;
   std::map<std::vector<const void*>, Series> indexed_;  // By their parts' records.

@@ -69,7 +69,7 @@ std::string shortfall(const Recipe& held, const Recipe& wanted) {
     if (std::ranges::count(channels, channel) == 0) return "lacks " + to_string(channel);
   }
   for (const auto& name : have.layout.surface) {
-    if (std::ranges::count(catalogue().all(), name, &Variable::name) == 0)
+    if (catalogue().find(name) == nullptr)
       return fmt::format("holds {}, which data.declare must describe", name);
   }
   if (has_accumulations(want) && have.accumulation != want.accumulation) {

@@ -10,20 +10,21 @@
 namespace australis::forecast {
 namespace {
 
-constexpr int64_t kHeldBytes = int64_t{256} << 20;
+constexpr int64_t kHeldBytes = int64_t{64} << 20;
 
 }  // namespace
 
 void BatchWriter::open(std::vector<File> files) {
-  steps_left_ = std::ssize(files.front().header.times);
+  steps_left_ = std::ssize(files.front().header.times) * files.front().header.members;
   diverted_.clear();
   lanes_ = std::make_shared<std::vector<Lane>>();
   for (auto& file : files) lanes_->push_back({std::move(file), std::nullopt});
 }
 
-void BatchWriter::append(const at::Tensor& states) {
-  held_.push_back(states.cpu());
-  const bool last = --steps_left_ == 0;
+void BatchWriter::append(const at::Tensor& states, int64_t first_member) {
+  held_.emplace_back(states.cpu(), first_member);
+  steps_left_ -= states.size(1);
+  const bool last = steps_left_ == 0;
   if (!last && static_cast<int64_t>(held_.size() * states.nbytes()) < kHeldBytes) return;
   wait();
   const auto steps = std::exchange(held_, {});
@@ -33,9 +34,10 @@ void BatchWriter::append(const at::Tensor& states) {
       run_serially_on_this_thread();
       auto& [file, writer] = (*lanes)[start];
       if (!writer) writer.emplace(file.path, file.header);
-      for (const auto& step : steps) {
+      for (const auto& [step, first] : steps) {
         floor_at_zero(step[start], file.header.layout);
-        writer->append(step[start].unsqueeze(0));
+        for (int64_t i = 0; i < step.size(1); ++i)
+          writer->append(step[start].narrow(0, i, 1), first + i);
       }
       if (last) writer->finish(path);
     }));

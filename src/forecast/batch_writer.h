@@ -18,8 +18,9 @@ class BatchWriter {
   void open(std::vector<File> files);
   /// Has one of the batch's files end up at another path. Call it before the last step.
   void divert(size_t start, std::filesystem::path path) { diverted_[start] = std::move(path); }
-  /// The next step: physical (starts, channels, rows, columns).
-  void append(const at::Tensor& states);
+  /// The next step of some members, from `first_member` on: physical (starts, members, channels,
+  /// rows, columns).
+  void append(const at::Tensor& states, int64_t first_member);
   /// Returns once every finished forecast is in place, or throws what a writer threw.
   void wait();
 
@@ -31,8 +32,8 @@ class BatchWriter {
 
   std::shared_ptr<std::vector<Lane>> lanes_;
   std::map<size_t, std::filesystem::path> diverted_;
-  std::vector<at::Tensor> held_;
-  int64_t steps_left_ = 0;
+  std::vector<std::pair<at::Tensor, int64_t>> held_;
+  int64_t steps_left_ = 0;  ///< Of all the members of one start.
   std::vector<std::future<void>> writing_;
 };
 

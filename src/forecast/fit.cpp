@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "australis/core/error.h"
+#include "australis/forecast/driver.h"
 
 namespace australis::forecast {
 namespace {
@@ -59,13 +60,16 @@ void require_fit(const model::Model& model, const Frames& frames) {
   }
 }
 
-Caveats caveats_of(const model::Model& model, const Frames& frames) {
+Caveats caveats_of(const model::Model& model, const Frames& frames, int64_t members) {
   const auto& dataset = frames.dataset();
   const auto& boundary = frames.boundary();
   const auto origin = dataset.origin();
   auto caveats = boundary.caveats();
   auto& notes = caveats.notes;
   if (origin.from_forecasts) notes.insert("took forecasts in place of analyses");
+  if (members > 1 && drives_members_alike(boundary))
+    notes.insert(
+        "has one boundary for all its members, so their spread leaves out the driver's error");
   const auto* made = model.tuning();
   if (made == nullptr || made->training_periods.empty()) return caveats;
 
@@ -73,7 +77,8 @@ Caveats caveats_of(const model::Model& model, const Frames& frames) {
   caveats.add({.training_periods = made->training_periods});
   if (auto difference = grid_difference(*made, dataset); !difference.empty())
     notes.insert(std::move(difference));
-  if (!same_variables(made->layout, dataset.layout()))
+  if (!same_variables(made->layout, model.adapter ? model::layout_for(model, dataset.layout())
+                                                  : dataset.layout()))
     notes.insert("was trained on other variables");
   if (made->region != dataset.grid().crop(frames.region()).box())
     notes.insert(fmt::format("was trained on another region ({})", to_string(made->region)));

@@ -26,16 +26,26 @@ class Job {
     starts.reserve(files.size());
     for (const auto& file : files) starts.push_back(file.header.start);
     writer_.open(files);
-    std::vector<std::string> faults(starts.size());
-    forecaster_.run(starts, options_.steps, [&](int64_t step, const at::Tensor& states) {
-      if (options_.check) forecaster_.note_divergence(states, starts, step, options_.steps, faults);
-      for (size_t i = 0; i < starts.size(); ++i) {
-        if (!faults[i].empty() && diverged_.emplace(starts[i], faults[i]).second)
-          writer_.divert(i, folder_.place_for_diverged(files[i]));
-      }
-      writer_.append(folder_.cells().of(states).contiguous());
-      progress.advance(std::ssize(starts));
-    });
+    const int64_t members = forecaster_.members();
+    const int64_t at_once = std::clamp<int64_t>(batch_size() / std::ssize(starts), 1, members);
+    for (int64_t first = 0; first < members; first += at_once) {
+      const int64_t count = std::min(at_once, members - first);
+      const auto rows = model::members_of(starts, first, count);
+      std::vector<std::string> faults(rows.size());
+      forecaster_.run(rows, options_.steps, [&](int64_t step, const at::Tensor& states) {
+        if (options_.check) forecaster_.note_divergence(states, rows, step, options_.steps, faults);
+        for (size_t i = 0; i < rows.size(); ++i) {
+          if (!faults[i].empty() && diverged_.emplace(rows[i].start, faults[i]).second)
+            writer_.divert(i / count, folder_.place_for_diverged(files[i / count]));
+        }
+        writer_.append(folder_.cells().of(states).contiguous().unflatten(0, {-1, count}), first);
+        progress.advance(std::ssize(rows));
+      });
+    }
+  }
+
+  int64_t batch_size() const {
+    return options_.batch_size > 0 ? options_.batch_size : forecaster_.batch_size();
   }
 
   /// Waits for the files, and fails if any rank's forecasts diverged. All ranks call it.
@@ -69,22 +79,23 @@ std::vector<std::filesystem::path> write_forecasts(Forecaster& forecaster,
                                                    const ForecastOptions& options) {
   if (options.steps < 1)
     fail<ConfigError>("forecast.steps: expected at least 1, but found {}.", options.steps);
-  const auto all_starts =
-      forecast_starts(forecaster.frames(), options.period, forecaster.step(), options.steps);
+  const auto all_starts = forecast_starts(forecaster.frames(), options.period, forecaster.step(),
+                                          options.steps, options.start_hours);
   const auto starts = parallel::share_of<Time>(all_starts);
-  const size_t batch = options.batch_size > 0 ? options.batch_size : forecaster.batch_size();
 
   ForecastFolder folder(forecaster, options);
   if (options.before_writing) options.before_writing();
   Job job(forecaster, options, folder);
+  const size_t batch = std::max<int64_t>(job.batch_size() / forecaster.members(), 1);
+  const int64_t steps = options.steps * forecaster.members();
   std::vector<BatchWriter::File> waiting;
   int64_t finished = 0;
-  Progress progress("Forecasting", std::ssize(starts) * options.steps, "steps");
+  Progress progress("Forecasting", std::ssize(starts) * steps, "steps");
   for (const Time start : starts) {
     auto file = folder.file_of(start);
     if (folder.keep_or_move_aside(file)) {
       ++finished;
-      progress.advance(options.steps);
+      progress.advance(steps);
       continue;
     }
     waiting.push_back(std::move(file));

@@ -79,10 +79,11 @@ BatchWriter::File ForecastFolder::file_of(Time start) const {
                               .layout = forecaster_.layout(),
                               .start = start,
                               .attributes = attributes_,
-                              .accumulation = frames.dataset().accumulation()};
+                              .accumulation = frames.dataset().accumulation(),
+                              .members = forecaster_.members()};
   for (int64_t number = 1; number <= steps; ++number) header.times.push_back(start + number * step);
 
-  auto states = driver_digests(frames, start, step, steps);
+  auto states = driver_digests(frames, start, step, steps, forecaster_.members());
   const SampleSpan read{.step = step, .steps_after = boundary.driven_by_analyses() ? steps : 0};
   for (const auto& summary : frames.summaries(read.times(start))) states += to_hex(summary.digest);
   auto provenance = provenance_;

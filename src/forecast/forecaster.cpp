@@ -26,6 +26,12 @@ Tensor positions_in(const Layout& all, const Layout& some, at::Device device) {
   return all == some ? Tensor() : at::tensor(all.positions_of(some)).to(device);
 }
 
+std::vector<Time> starts_of(std::span<const model::Member> members) {
+  std::vector<Time> starts(members.size());
+  std::ranges::transform(members, starts.begin(), &model::Member::start);
+  return starts;
+}
+
 }  // namespace
 
 struct Forecaster::State {
@@ -57,14 +63,29 @@ struct Forecaster::State {
   Tensor shares;
   model::Network network;
   ops::TensorFunction advance;
+  Ensemble ensemble;
+  int64_t batch_size = 0;
 };
 
 Forecaster::Forecaster(const model::Model& model, std::shared_ptr<Frames> frames,
-                       const ops::Compute& compute, Time near) {
+                       const ops::Compute& compute, Time near, Ensemble ensemble) {
+  if (ensemble.members > 1 && (!model.adapter || model.adapter->members == 1)) {
+    fail<ConfigError>(
+        "ensemble.members is {}, but the weights give a single forecast. Train an adapter with "
+        "ensemble.members over 1, or set it to 1.",
+        ensemble.members);
+  }
   require_fit(model, *frames);
   frames->fit_cache_to(compute.device);
   const auto chosen = accurate_compute(model, *frames, compute, near);
   state_ = std::make_unique<State>(model, std::move(frames), chosen);
+  state_->ensemble = ensemble;
+  const auto& grid = state_->frames->dataset().grid();
+  const auto needs = model::footprint(model.preset, grid, state_->layout, chosen);
+  // A quarter of what is free leaves room for a second model, the truth and the writer.
+  const int64_t fitting = ops::available_memory(device()) / 4 / needs.working;
+  state_->batch_size =
+      std::clamp<int64_t>(fitting, 1, model::efficient_batch(model.preset, grid, device()));
 }
 
 Forecaster::~Forecaster() = default;
@@ -77,15 +98,8 @@ Hours Forecaster::step() const { return state_->model.preset.step; }
 
 const Layout& Forecaster::layout() const { return state_->layout; }
 
-int64_t Forecaster::batch_size() const {
-  const auto& dataset = frames().dataset();
-  const auto needs =
-      model::footprint(model().preset, dataset.grid(), dataset.layout(), state_->compute);
-  // A quarter of what is free leaves room for a second model, the truth and the writer.
-  const int64_t fitting = ops::available_memory(device()) / 4 / needs.working;
-  return std::clamp<int64_t>(fitting, 1,
-                             model::efficient_batch(model().preset, dataset.grid(), device()));
-}
+int64_t Forecaster::members() const { return state_->ensemble.members; }
+int64_t Forecaster::batch_size() const { return state_->batch_size; }
 
 Provenance Forecaster::provenance() const {
   const auto& dataset = frames().dataset();
@@ -109,39 +123,64 @@ Provenance Forecaster::provenance() const {
                                                    to_hex(digests(dataset.statics())[0]))},
                  {"the source", origin.source.empty() ? "not stated" : origin.source},
                  {"the member", origin.member ? std::to_string(*origin.member) : "none"},
+                 {"the ensemble", members() == 1 ? "none"
+                                                 : fmt::format("{} members from seed {}", members(),
+                                                               state_->ensemble.seed)},
                  {"the boundary", boundary.width == 0
                                       ? "none"
                                       : fmt::format("{} cells of {}", boundary.width, driven_by)}},
-      .caveats = caveats_of(model(), frames())};
+      .caveats = caveats_of(model(), frames(), members())};
 }
 
 void Forecaster::run(std::span<const Time> starts, int64_t steps, const Receiver& receive) {
+  run(model::members_of(starts, 0, members()), steps, receive);
+}
+
+void Forecaster::run(std::span<const model::Member> rows, int64_t steps, const Receiver& receive) {
   const at::NoGradGuard no_grad;
-  const auto& normaliser = state_->network.normaliser();
+  const auto starts = starts_of(rows);
+  const auto& network = state_->network;
+  const auto& normaliser = network.normaliser();
   const auto history = normaliser.normalise(
       state_->taken(frames().sequences(starts, step(), -1, model::kHistory, device())));
-  const auto codes = state_->network.time_codes(starts, steps).to(device());
+  const bool ensemble = members() > 1;
+  const uint64_t seed = state_->ensemble.seed;
+  const auto codes =
+      (ensemble ? network.member_codes(rows, steps, seed) : network.time_codes(starts, steps))
+          .to(device());
+  const int64_t at_once = ensemble ? batch_size() : std::ssize(rows);
   const auto advance = [&](int64_t step, const Tensor& previous, const Tensor& current) {
-    return state_->advance({previous, current, codes[step]})[0];
+    if (std::ssize(rows) <= at_once) return state_->advance({previous, current, codes[step]})[0];
+    auto next = at::empty_like(current);
+    for (int64_t first = 0; first < std::ssize(rows); first += at_once) {
+      const auto some = [&](const Tensor& all) { return all.slice(0, first, first + at_once); };
+      some(next).copy_(state_->advance({some(previous), some(current), some(codes[step])})[0]);
+    }
+    return next;
   };
   const auto driver = [&](int64_t number) {
-    return normaliser.normalise(
-        state_->taken(driver_states(frames(), starts, step(), number, steps, device())));
+    const DriverStep wanted{step(), number, steps, device()};
+    return normaliser.normalise(state_->taken(ensemble
+                                                  ? member_drivers(frames(), rows, wanted, seed)
+                                                  : driver_states(frames(), rows, wanted)));
   };
   roll_out(advance, history, steps, {state_->shares, driver},
            [&](int64_t step, const Tensor& state) { receive(step, normaliser.physical(state)); });
 }
 
-void Forecaster::note_divergence(const Tensor& states, std::span<const Time> starts, int64_t number,
-                                 int64_t steps, std::span<std::string> found) const {
+void Forecaster::note_divergence(const Tensor& states, std::span<const model::Member> members,
+                                 int64_t number, int64_t steps,
+                                 std::span<std::string> found) const {
   const Hours lead = number * step();
   // Noise stands out most at the first step. After it, a forecast that has left the climate does
   // not come back, so one look a day serves.
   const bool due = number == 1 || number == steps || lead % Hours(24) == Hours(0);
-  forecast::note_divergence(states, starts, found, [&](const Tensor& some, auto own_starts) {
-    auto fault = find_unphysical(some, layout(), frames().dataset().grid(), own_starts, lead);
-    return fault || !due ? fault : state_->climate.find_departure(some, layout(), own_starts, lead);
-  });
+  forecast::note_divergence(
+      states, starts_of(members), found, [&](const Tensor& some, auto own_starts) {
+        auto fault = find_unphysical(some, layout(), frames().dataset().grid(), own_starts, lead);
+        return fault || !due ? fault
+                             : state_->climate.find_departure(some, layout(), own_starts, lead);
+      });
 }
 
 }  // namespace australis::forecast

@@ -21,8 +21,9 @@ constexpr int64_t kMostRemarks = 10;
 
 void check_driver(const Boundary& boundary, const data::Dataset& dataset) {
   const auto& grid = boundary.driver->grid();
-  if (grid != dataset.grid() ||
-      boundary.driver->layout().channels() != dataset.layout().channels()) {
+  const auto channels = boundary.driver->layout().channels();
+  if (grid != dataset.grid() || (channels != dataset.layout().channels() &&
+                                 channels != dataset.layout().inputs().channels())) {
     fail(
         "boundary.driver: expected the data's variables and levels on {}, but found {} channels on "
         "{}. Open the driver with the data's grid and layout.",
@@ -111,15 +112,18 @@ std::vector<Frames::Summary> Frames::summaries(std::span<const Time> times) {
   return all;
 }
 
-at::Tensor Frames::driver_state(Time run, Time time) {
-  const auto state = boundary_.driver->read(run, {&time, 1});
-  const auto flaw_in = [&] { return find_flaws(state, {&time, 1}, boundary_.driver->layout())[0]; };
+at::Tensor Frames::driver_state(const DriverKey& key) {
+  const auto& [run, time, member] = key;
+  auto state = boundary_.driver->read_member(run, {&time, 1}, member);
+  if (const auto& own = boundary_.driver->layout(); own.size() != dataset_->layout().size())
+    state = state.index_select(1, at::tensor(own.positions_of(dataset_->layout())));
+  const auto flaw_in = [&] { return find_flaws(state, {&time, 1}, dataset_->layout())[0]; };
   const auto as_read = flaw_in();
   const int64_t filled = as_read.empty() ? 0 : fill_isolated_gaps(state[0]);
   const std::lock_guard lock(mutex_);
-  if (driver_summaries_.contains({run, time})) return state[0];
+  if (driver_summaries_.contains(key)) return state[0];
   const auto flaw = as_read.empty() ? "" : flaw_in();
-  driver_summaries_[{run, time}] = {flaw, digests(state)[0]};
+  driver_summaries_[key] = {flaw, digests(state)[0]};
   if (!as_read.empty()) {
     const auto level =
         ++driver_remarks_ <= kMostRemarks ? spdlog::level::warn : spdlog::level::debug;
@@ -132,14 +136,14 @@ at::Tensor Frames::driver_state(Time run, Time time) {
   return state[0];
 }
 
-Frames::Summary Frames::driver_summary(Time run, Time time) {
+Frames::Summary Frames::driver_summary(const DriverKey& key) {
   std::unique_lock lock(mutex_);
-  if (!driver_summaries_.contains({run, time})) {
+  if (!driver_summaries_.contains(key)) {
     lock.unlock();
-    driver_state(run, time);
+    driver_state(key);
     lock.lock();
   }
-  return driver_summaries_.at({run, time});
+  return driver_summaries_.at(key);
 }
 
 at::Tensor Frames::sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,

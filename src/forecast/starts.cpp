@@ -1,5 +1,6 @@
 #include "australis/forecast/starts.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -12,14 +13,22 @@ namespace australis::forecast {
 namespace {
 
 constexpr Hours kStartInterval{6};
+constexpr Hours kDay{24};
 constexpr size_t kFlawsLogged = 10;
+
+bool is_at(Time time, const StartHours& hours) {
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  return std::ranges::any_of(hours, [&](Hours hour) { return time == midnight + hour; });
+}
 
 // The starts that a period asks for, whether the data holds them or not. Data for a 12-hour step
 // may keep to some hours of the day, and is not taken to lack the others.
-int64_t count_starts(const Period& period, const SampleSpan& span, std::span<const Time> held) {
-  constexpr Hours kDay{24};
+int64_t count_starts(const Period& period, const SampleSpan& span, std::span<const Time> held,
+                     const StartHours& asked) {
   std::set<Time::duration> hours;
-  for (const Time time : held) hours.insert(time.time_since_epoch() % kDay);
+  for (const Time time : held) {
+    if (is_at(time, asked)) hours.insert(time.time_since_epoch() % kDay);
+  }
   auto [first, last] = period;
   if (span.within_period) {
     first += span.steps_before * span.step;
@@ -41,13 +50,15 @@ std::vector<Time> SampleSpan::times(Time start) const {
   return all;
 }
 
-std::vector<Time> usable_starts(Frames& frames, const Period& period, const SampleSpan& span) {
+std::vector<Time> usable_starts(Frames& frames, const Period& period, const SampleSpan& span,
+                                const StartHours& hours) {
+  std::vector<int64_t> clock;
+  for (const Hours hour : hours) clock.push_back(hour.count());
   const auto& held = frames.dataset().times();
   std::vector<Time> starts;
   std::set<Time> needed;
   for (const Time start : held) {
-    if (!period.contains(start) || (start.time_since_epoch() % kStartInterval).count() != 0)
-      continue;
+    if (!period.contains(start) || !is_at(start, hours)) continue;
     const auto times = span.times(start);
     if (span.within_period && !(period.contains(times.front()) && period.contains(times.back())))
       continue;
@@ -59,15 +70,16 @@ std::vector<Time> usable_starts(Frames& frames, const Period& period, const Samp
   }
   if (starts.empty()) {
     fail(
-        "The period {} has no usable start. A start is at 00, 06, 12 or 18 UTC, and needs data "
+        "The period {} has no usable start. A start is at {:02} UTC, and needs data "
         "every {} hours from {} "
         "hours before it to {} hours after{}. The data holds {} times{}. Change the period or the "
         "steps, or add files.",
-        to_string(period), span.step.count(), span.steps_before * span.step.count(),
-        span.steps_after * span.step.count(), span.within_period ? ", all within the period" : "",
-        held.size(), held.empty() ? "" : ", from " + to_string(Period{held.front(), held.back()}));
+        to_string(period), fmt::join(clock, " or "), span.step.count(),
+        span.steps_before * span.step.count(), span.steps_after * span.step.count(),
+        span.within_period ? ", all within the period" : "", held.size(),
+        held.empty() ? "" : ", from " + to_string(Period{held.front(), held.back()}));
   }
-  if (const int64_t asked = count_starts(period, span, held); asked > std::ssize(starts)) {
+  if (const int64_t asked = count_starts(period, span, held, hours); asked > std::ssize(starts)) {
     spdlog::warn(
         "Skipping {} of {} starts in {}: they need times that the data lacks. It holds {} times, "
         "from {}.",
@@ -101,10 +113,12 @@ std::vector<Time> usable_starts(Frames& frames, const Period& period, const Samp
   return starts;
 }
 
-std::vector<Time> forecast_starts(Frames& frames, const Period& period, Hours step, int64_t steps) {
+std::vector<Time> forecast_starts(Frames& frames, const Period& period, Hours step, int64_t steps,
+                                  const StartHours& hours) {
   const auto& boundary = frames.boundary();
   auto starts = usable_starts(
-      frames, period, {.step = step, .steps_after = boundary.driven_by_analyses() ? steps : 0});
+      frames, period, {.step = step, .steps_after = boundary.driven_by_analyses() ? steps : 0},
+      hours);
   if (!boundary.driver) return starts;
   const auto undriven =
       std::erase_if(starts, [&](Time start) { return !is_driven(frames, start, step, steps); });

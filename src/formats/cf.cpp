@@ -230,8 +230,9 @@ class Describer {
     if (!bounded) return;
     field.bounds_from_cdo = globals_.contains("CDO");
     if (!array.text("cell_methods").empty() && field.statistic != Statistic::unstated) return;
-    if (averaged_by_cdo(global_text("history"))) {
-      field.statistic = Statistic::mean;
+    if (const auto taken = statistic_in_history(global_text("history"));
+        taken != Statistic::unstated) {
+      field.statistic = taken;
     } else if (states_its_methods_ && field.statistic == Statistic::unstated) {
       field.statistic = Statistic::beside_intervals;
     }

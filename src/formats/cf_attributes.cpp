@@ -72,12 +72,15 @@ Statistic statistic_of(const Array& array) {
   return lists("mean avg", method) ? Statistic::mean : Statistic::other;
 }
 
-bool averaged_by_cdo(std::string_view history) {
+Statistic statistic_in_history(std::string_view history) {
   constexpr size_t kLongest = 4096;  // std::regex recurses once a character.
-  static const std::regex operation(R"([ -](timsel|run|hour|day|mon|tim)(mean|avg|sum)[ ,])");
+  static const std::regex operation(
+      R"([ -](timsel|run|hour|day|mon|tim)(sum|mean|avg|max|min|range|std1?|var1?|pctl)[ ,])");
   const std::string newest_first(history.substr(0, kLongest));
   std::smatch match;
-  return std::regex_search(newest_first, match, operation) && match[2] != "sum";
+  if (!std::regex_search(newest_first, match, operation)) return Statistic::unstated;
+  if (match[2] == "sum") return Statistic::sum;
+  return lists("mean avg", match.str(2)) ? Statistic::mean : Statistic::other;
 }
 
 std::optional<Hours> stated_accumulation(const Array& array) {

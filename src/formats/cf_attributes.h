@@ -15,8 +15,8 @@ std::optional<double> described_height(const Array& array);
 /// From `cell_methods`, or from the GRIB step type that cfgrib keeps.
 Statistic statistic_of(const Array& array);
 
-/// Whether cdo's last step through time, in a file's `history`, took a mean.
-bool averaged_by_cdo(std::string_view history);
+/// What cdo last took over time, by a file's `history`.
+Statistic statistic_in_history(std::string_view history);
 
 /// From our attribute `accumulation_hours`.
 std::optional<Hours> stated_accumulation(const Array& array);

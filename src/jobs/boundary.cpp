@@ -10,7 +10,7 @@ forecast::Boundary open_boundary(const config::Config& config, const data::Datas
   auto options = config.data;
   options.files = files;
   options.grid = dataset.grid();
-  options.layout = dataset.layout();
+  options.layout = dataset.layout().inputs();
   const auto provenance = data::common_provenance(formats::read_attributes(files));
   try {
     return {.width = width,
@@ -31,6 +31,7 @@ config::Config for_training(config::Config config) {
 config::Config for_forecasting(config::Config config) {
   if (config.boundary.width == 0 || !config.boundary.driver.empty())
     config.data.forecasts_as_analyses = true;
+  config.data.layout = config.data.layout.inputs();
   return config;
 }
 

@@ -12,7 +12,8 @@ forecast::Boundary open_boundary(const config::Config& config, const data::Datas
 config::Config for_training(config::Config config);
 
 /// The configuration as forecasting takes it. A start need not be the truth, so a short forecast
-/// may stand in for one; but not if the analyses drive the ring.
+/// may stand in for one; but not if the analyses drive the ring. It needs no variable that is
+/// output-only.
 config::Config for_forecasting(config::Config config);
 
 }  // namespace australis::jobs

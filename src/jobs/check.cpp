@@ -133,22 +133,51 @@ double seconds_per_sample_step(const Inputs& inputs, std::span<const Time> start
   return std::chrono::duration<double>(ends[1] - ends[0]).count() / std::ssize(batch);
 }
 
-std::string check_forecasts(const config::Config& config, Inputs inputs) {
+// Those of the adapter that the run will have, if it has none yet.
+int64_t members_of(const config::Config& config) {
+  if (config.adapter == "none") return 1;
+  if (config.members || !std::filesystem::exists(config.adapter)) return config.members.value_or(1);
+  return model::load_adapter(config.adapter).members;
+}
+
+// Also gives the seconds for one step of one member on one cell.
+std::string check_forecasts(const config::Config& config, Inputs inputs, double& pace) {
   if (!config.boundary.driver.empty() && !awaits_data(config))
     inputs.frames = open_frames(for_forecasting(config));
   const auto& dataset = inputs.frames->dataset();
-  const auto starts = forecast::forecast_starts(*inputs.frames, config.forecast.period,
-                                                inputs.model.preset.step, config.forecast.steps);
-  const int64_t states = std::ssize(starts) * config.forecast.steps;
-  const int64_t values = dataset.layout().size() * dataset.grid().rows() * dataset.grid().columns();
-  return fmt::format("{} starts of {} steps; {} of files before compression; about {}",
-                     starts.size(), config.forecast.steps, gibibytes(states * values * 4),
-                     describe_duration(states * seconds_per_sample_step(inputs, starts)));
+  const auto& options = config.forecast;
+  const auto starts = forecast::forecast_starts(
+      *inputs.frames, options.period, inputs.model.preset.step, options.steps, options.start_hours);
+  const int64_t members = members_of(config);
+  const int64_t states = std::ssize(starts) * members * options.steps;
+  const int64_t cells = dataset.grid().rows() * dataset.grid().columns();
+  const double seconds = seconds_per_sample_step(inputs, starts);
+  pace = seconds / static_cast<double>(cells);
+  return fmt::format(
+      "{} starts of {} steps{}; {} of files before compression; about {}", starts.size(),
+      options.steps, members > 1 ? fmt::format(" and {} members", members) : "",
+      gibibytes(states * dataset.layout().size() * cells * 4), describe_duration(states * seconds));
+}
+
+// The roll-outs that scoring makes from each start, as if every model were of the run's own size.
+double rollouts_to_score(const config::Config& config) {
+  const int64_t members = members_of(config);
+  auto entries = config::scored_models(config);
+  std::ranges::copy(config::optional_baselines(config, members > 1), std::back_inserter(entries));
+  double rollouts = 0;
+  for (const auto& entry : entries) {
+    const auto own = config::with_weights_of(entry, config);
+    if (!own) continue;
+    constexpr double kDressed = 1.8;  // Its own, and 8 from the past for every 10 days.
+    rollouts +=
+        entry.dressed || entry.name == "dressed" ? kDressed : static_cast<double>(members_of(*own));
+  }
+  return rollouts;
 }
 
 // Reads the analyses that the forecasts are scored against, as far as the data holds them.
 std::string check_scoring(const config::Config& config,
-                          const std::shared_ptr<forecast::Frames>& open) {
+                          const std::shared_ptr<forecast::Frames>& open, double pace) {
   const auto frames = open ? open : open_frames(config);
   if (frames->dataset().origin().from_forecasts && !config.data.forecasts_as_analyses)
     return "not possible, since the data holds forecasts in place of analyses";
@@ -159,8 +188,14 @@ std::string check_scoring(const config::Config& config,
   if (config.score.regions.empty() && (times.empty() || times.back() < first_end)) {
     return "not possible until the data reaches " + to_string(first_end);
   }
-  return fmt::format("{} starts",
-                     forecast::usable_starts(*frames, config.forecast.period, span).size());
+  const auto starts =
+      forecast::usable_starts(*frames, config.forecast.period, span, config.forecast.start_hours);
+  const auto& grid = frames->dataset().grid();
+  const double seconds = pace * rollouts_to_score(config) *
+                         static_cast<double>(std::ssize(starts) * config.forecast.steps *
+                                             grid.rows() * grid.columns());
+  return fmt::format("{} starts{}", starts.size(),
+                     seconds > 0 ? "; about " + describe_duration(seconds) : "");
 }
 
 }  // namespace
@@ -205,15 +240,17 @@ Checked run_check(const config::Config& config,
   if (inputs.frames && config.given.contains("train.period")) {
     list.item("Train", [&] { return check_training(config, inputs); });
   }
+  double pace = 0;
   if (inputs.frames && config.given.contains("forecast.period")) {
-    list.item("Forecast", [&] { return check_forecasts(config, inputs); });
+    list.item("Forecast", [&] { return check_forecasts(config, inputs, pace); });
   }
   if (config.given.contains("forecast.period")) {
     for (const auto& [name, own] : config::scored_regions(config)) {
       const bool apart = !config.score.regions.empty();
-      if (to_come(own) || (!apart && (!inputs.frames || awaits_data(own)))) continue;
-      list.item("Score",
-                [&] { return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames); });
+      if (apart ? to_come(own) : !inputs.frames || (awaits_data(own) && !to_come(own))) continue;
+      list.item("Score", [&] {
+        return name + ": " + check_scoring(own, apart ? nullptr : inputs.frames, pace);
+      });
     }
   }
   return list.checked;

@@ -45,6 +45,7 @@ download::Subset region_subset(const config::Config& config) {
 }
 
 config::Config with_latest_run(config::Config config) {
+  config.data.layout = config.data.layout.inputs();
   const auto terrain = open_terrain(config);
   const auto& grid = terrain->grid();
   if (grid != Grid::regular(grid.box(), download::kSpacing)) {

@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include "jobs/boundary.h"
 #include "jobs/jobs.h"
 
@@ -24,7 +26,11 @@ std::vector<fs::path> run_forecast(const config::Config& config, RunFolder& fold
   options.before_writing = [&] {
     folder.record("forecast", with_wrapping_of(model, config), facts);
   };
-  forecast::Forecaster forecaster(model, frames, compute, options.period.first);
+  if (!model.adapter && config.members > 1)
+    spdlog::warn("Without an adapter, the model gives one forecast, not {} members.",
+                 *config.members);
+  forecast::Forecaster forecaster(model, frames, compute, options.period.first,
+                                  ensemble_of(config, model));
   return forecast::write_forecasts(forecaster, options);
 }
 

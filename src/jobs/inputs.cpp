@@ -142,6 +142,10 @@ Inputs load_inputs(const config::Config& config, AdapterChoice adapter) {
   return inputs;
 }
 
+forecast::Ensemble ensemble_of(const config::Config& config, const model::Model& model) {
+  return {model.adapter ? config.members.value_or(model.adapter->members) : 1, config.seed};
+}
+
 config::Config with_wrapping_of(const model::Model& model, const config::Config& config) {
   return config.with_resolved({{"model.wrap_longitude", model.wrap_longitude ? "true" : "false"}});
 }

@@ -2,7 +2,7 @@
 
 #include "australis/config/config.h"
 #include "australis/download/hub.h"
-#include "australis/forecast/frames.h"
+#include "australis/forecast/forecaster.h"
 #include "australis/model/model.h"
 #include "australis/ops/compute.h"
 
@@ -51,6 +51,10 @@ enum class AdapterChoice { fresh, saved };
 /// Loads the weights and opens the data at the same time. `fresh` makes an adapter from the `lora`
 /// keys; `saved` loads `forecast.adapter`.
 Inputs load_inputs(const config::Config& config, AdapterChoice adapter);
+
+/// The members that the configuration asks of these weights. A base model gives one, whatever is
+/// asked.
+forecast::Ensemble ensemble_of(const config::Config& config, const model::Model& model);
 
 /// The configuration, resolved to the wrapping that the model runs with.
 config::Config with_wrapping_of(const model::Model& model, const config::Config& config);

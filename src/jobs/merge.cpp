@@ -11,6 +11,14 @@ void explain_what_is_lost(const model::Adapter& adapter) {
     spdlog::warn("The checkpoint needs boundary.width: {}. Python Aurora has no boundaries.",
                  width);
   }
+  if (adapter.members > 1) {
+    spdlog::warn(
+        "The checkpoint holds the tuned weights, but not the maps from noise, which Python Aurora "
+        "has "
+        "no place for. It gives one forecast, as ensemble.members: 1 does, which is neither a "
+        "member "
+        "nor their mean. For the ensemble, keep the adapter.");
+  }
   for (const auto& [name, added] : adapter.added_variables) {
     spdlog::warn(
         "The checkpoint holds the embedding and head of '{0}', which only Python Aurora can load. "

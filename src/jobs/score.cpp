@@ -16,6 +16,7 @@ using AllFrames = std::vector<std::shared_ptr<forecast::Frames>>;
 
 score::ScoreOptions score_options(const config::Config& config, at::Device device) {
   score::ScoreOptions options{.period = config.forecast.period,
+                              .start_hours = config.forecast.start_hours,
                               .steps = config.forecast.steps,
                               .step = model::preset(config.model.preset).step,
                               .climatology = config::climatology_period(config),
@@ -62,7 +63,7 @@ Scored run_score(const config::Config& config, RunFolder& folder, const std::str
   });
   AllFrames frames;
   if (ScoredModels::need_download(config)) frames = opening.get();
-  const ScoredModels models(config);
+  ScoredModels models(config);
   if (opening.valid()) frames = opening.get();
   spdlog::info("Scoring on {}.", to_string(compute));
 
@@ -70,10 +71,10 @@ Scored run_score(const config::Config& config, RunFolder& folder, const std::str
   for (size_t i = 0; i < regions.size(); ++i) {
     const auto own = std::move(frames[i]);  // Its cache goes before the next region's fills.
     auto options = score_options(config, compute.device);
-    options.where_possible = models.optional_sources(own);
+    const auto sources = models.sources(own, compute);
+    options.where_possible = models.optional_sources(own, compute, sources);
     const auto parts = i == 0 ? config::scored_parts(config) : std::vector<score::Part>();
-    std::ranges::move(score::score_with_parts(regions[i].first, parts, *own,
-                                              models.sources(own, compute), options),
+    std::ranges::move(score::score_with_parts(regions[i].first, parts, *own, sources, options),
                       std::back_inserter(scores));
   }
   if (!parallel::is_first()) return {};
@@ -82,8 +83,10 @@ Scored run_score(const config::Config& config, RunFolder& folder, const std::str
       "score",
       config.model.wrap_given ? config : config.with_resolved({{"model.wrap_longitude", "null"}}),
       models.weights());
-  folder.claim("score", {{"scores.csv"}, {"differences.csv"}, {"scorecard.html"}},
-               provenance_of(scores, models.weights()));
+  folder.claim(
+      "score",
+      {{"scores.csv"}, {"differences.csv"}, {"ranks.csv"}, {"reliability.csv"}, {"scorecard.html"}},
+      provenance_of(scores, models.weights()));
   score::write_tables(folder.path(), scores);
 
   auto warning =

@@ -12,11 +12,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kShownHash = 12;
 
-struct Base {
-  model::Model model;
-  std::string fingerprint;
-};
-
 // The data's fields that the entry asks for.
 Layout layout_of(const config::ScoredModel& entry, Layout layout) {
   layout.statics.clear();
@@ -58,10 +53,21 @@ std::shared_ptr<score::Source> files_source(const config::ScoredModel& entry,
                              config.forecast.check, formats::read_attributes(entry.files)});
 }
 
+score::Past past_of(const std::string& name, const config::Config& config,
+                    const std::shared_ptr<forecast::Frames>& frames) {
+  const auto period = config::climatology_period(config);
+  if (!period)
+    fail<ConfigError>(
+        "'{}' draws its members from past dates. Set score.climatology or train.period.", name);
+  return {frames, *period, config.seed};
+}
+
 std::shared_ptr<score::Source> baseline(const std::string& name, const config::Config& config,
                                         const std::shared_ptr<forecast::Frames>& frames) {
   if (name == "driver")
     return score::driver_source(frames, model::preset(config.model.preset).step);
+  if (name == "climatological-ensemble")
+    return score::climatological_ensemble(past_of(name, config, frames));
   if (name == "persistence") return score::persistence();
   return name == "yesterday" ? score::same_hour_yesterday() : score::climatology();
 }
@@ -76,66 +82,90 @@ bool ScoredModels::need_download(const config::Config& config) {
 }
 
 ScoredModels::ScoredModels(const config::Config& config) : config_(config) {
-  std::map<std::pair<std::string, fs::path>, Base> bases;
-  for (const auto& entry : config::scored_models(config)) {
-    auto& loaded = models_.emplace_back(Loaded{entry});
-    auto own = config::with_weights_of(entry, config);
-    if (!own) continue;
-    const bool tuned = own->adapter != "none";
-    // `model.wrap_longitude` speaks for `forecast.adapter`, and any other runs as it was trained.
-    if (tuned && entry.has_weights()) own->model.wrap_given = false;
-    const auto [place, fresh] = bases.try_emplace({own->model.preset, own->model.checkpoint});
-    auto& base = place->second;
-    auto& model = loaded.model.emplace(fresh ? load_tuned(own->model, config.seed, own->adapter)
-                                             : base.model);
-    if (fresh) {
-      base = {model, tuned ? model.adapter->provenance.base_fingerprint
-                           : weights::fingerprint(model.parameters)};
-      base.model.adapter.reset();
-    } else {
-      set_wrapping(model, own->model);
-      if (tuned) attach_saved(model, own->model, own->adapter);
-    }
+  for (const auto& entry : config::scored_models(config)) models_.push_back(load(entry));
+}
 
-    const auto checkpoint = describe_checkpoint(own->model, config.seed);
-    any_random_ = any_random_ || own->model.checkpoint == "random";
-    weights_.emplace_back(entry.name + " checkpoint", checkpoint);
-    weights_.emplace_back(entry.name + " base_fingerprint", base.fingerprint);
-    loaded.description = fmt::format("{} ({})", fs::path(checkpoint).filename().string(),
-                                     base.fingerprint.substr(0, kShownHash));
-    if (!tuned) continue;
-    const auto hash = weights::sha256_of_file(own->adapter / "adapter_model.safetensors");
-    weights_.emplace_back(entry.name + " adapter", own->adapter.string());
-    weights_.emplace_back(entry.name + " adapter_sha256", hash);
-    loaded.description += fmt::format("; adapter {}", hash.substr(0, kShownHash));
-    if (const auto run = run_folder_of(own->adapter); training_metrics_.empty() && !run.empty())
-      training_metrics_ = run / "metrics.csv";
+ScoredModels::Loaded ScoredModels::load(const config::ScoredModel& entry) {
+  Loaded loaded{entry};
+  auto own = config::with_weights_of(entry, config_);
+  if (!own) return loaded;
+  const bool tuned = own->adapter != "none";
+  // `model.wrap_longitude` speaks for `forecast.adapter`, and any other runs as it was trained.
+  if (tuned && entry.has_weights()) own->model.wrap_given = false;
+  const auto [place, fresh] = bases_.try_emplace({own->model.preset, own->model.checkpoint});
+  auto& base = place->second;
+  auto& model =
+      loaded.model.emplace(fresh ? load_tuned(own->model, config_.seed, own->adapter) : base.model);
+  if (fresh) {
+    base = {model, tuned ? model.adapter->provenance.base_fingerprint
+                         : weights::fingerprint(model.parameters)};
+    base.model.adapter.reset();
+  } else {
+    set_wrapping(model, own->model);
+    if (tuned) attach_saved(model, own->model, own->adapter);
   }
+
+  const auto note = [&](const std::string& what, const std::string& value) {
+    const std::pair fact(entry.name + " " + what, value);
+    if (std::ranges::count(weights_, fact) == 0) weights_.push_back(fact);
+  };
+  const auto checkpoint = describe_checkpoint(own->model, config_.seed);
+  any_random_ = any_random_ || own->model.checkpoint == "random";
+  note("checkpoint", checkpoint);
+  note("base_fingerprint", base.fingerprint);
+  loaded.description = fmt::format("{} ({})", fs::path(checkpoint).filename().string(),
+                                   base.fingerprint.substr(0, kShownHash));
+  if (!tuned) return loaded;
+  const auto hash = weights::sha256_of_file(own->adapter / "adapter_model.safetensors");
+  note("adapter", own->adapter.string());
+  note("adapter_sha256", hash);
+  loaded.description += fmt::format("; adapter {}", hash.substr(0, kShownHash));
+  if (const auto run = run_folder_of(own->adapter); training_metrics_.empty() && !run.empty())
+    training_metrics_ = run / "metrics.csv";
+  return loaded;
+}
+
+std::shared_ptr<score::Source> ScoredModels::source_of(
+    const Loaded& loaded, const std::shared_ptr<forecast::Frames>& frames,
+    const ops::Compute& compute) const {
+  const auto& [entry, model, description] = loaded;
+  if (!model && entry.built_in()) return baseline(entry.name, config_, frames);
+  const bool dress = entry.dressed || entry == config::ScoredModel{"dressed"};
+  std::shared_ptr<score::Source> source;
+  if (model) {
+    // Beside the run's own adapter, a single forecast stays one.
+    const bool single =
+        dress || (entry.has_weights() && model->adapter && model->adapter->members == 1);
+    source =
+        score::model_source(entry.name, *model, frames, compute,
+                            {description, config_.forecast.check, config_.forecast.period.first,
+                             single ? forecast::Ensemble() : ensemble_of(config_, *model)});
+  } else {
+    source = files_source(entry, config_, *frames);
+  }
+  return dress ? score::dressed(entry.name, source, past_of(entry.name, config_, frames)) : source;
 }
 
 score::Sources ScoredModels::sources(const std::shared_ptr<forecast::Frames>& frames,
                                      const ops::Compute& compute) const {
   score::Sources all;
-  for (const auto& [entry, model, description] : models_) {
-    if (model) {
-      all.push_back(score::model_source(
-          entry.name, *model, frames, compute,
-          {description, config_.forecast.check, config_.forecast.period.first}));
-    } else {
-      all.push_back(entry.built_in() ? baseline(entry.name, config_, frames)
-                                     : files_source(entry, config_, *frames));
-    }
-  }
+  for (const auto& loaded : models_) all.push_back(source_of(loaded, frames, compute));
   return all;
 }
 
-score::Sources ScoredModels::optional_sources(
-    const std::shared_ptr<forecast::Frames>& frames) const {
+score::Sources ScoredModels::optional_sources(const std::shared_ptr<forecast::Frames>& frames,
+                                              const ops::Compute& compute,
+                                              const score::Sources& scored) {
   const auto& boundary = frames->boundary();
+  const bool ensembles =
+      std::ranges::any_of(scored, [](const auto& source) { return source->facts().members > 1; });
   score::Sources all;
-  for (const auto& entry : config::optional_baselines(config_)) {
-    if (entry.name != "driver" || (boundary.driver && !boundary.future_analyses()))
-      all.push_back(baseline(entry.name, config_, frames));
+  for (const auto& entry : config::optional_baselines(config_, ensembles)) {
+    if (entry.name == "driver" && (!boundary.driver || boundary.future_analyses())) continue;
+    // The adapter that training began from may not have come along.
+    const auto own = config::with_weights_of(entry, config_);
+    if (own && own->adapter != "none" && !fs::exists(own->adapter)) continue;
+    all.push_back(source_of(load(entry), frames, compute));
   }
   return all;
 }

@@ -15,8 +15,9 @@ class ScoredModels {
   score::Sources sources(const std::shared_ptr<forecast::Frames>& frames,
                          const ops::Compute& compute) const;
 
-  /// The default baselines that are scored only where the data allows.
-  score::Sources optional_sources(const std::shared_ptr<forecast::Frames>& frames) const;
+  /// The default baselines that are scored beside `scored` only where the data allows.
+  score::Sources optional_sources(const std::shared_ptr<forecast::Frames>& frames,
+                                  const ops::Compute& compute, const score::Sources& scored);
 
   /// Each model's files and their hashes.
   const Facts& weights() const { return weights_; }
@@ -31,7 +32,19 @@ class ScoredModels {
     std::string description;
   };
 
+  struct Base {
+    model::Model model;
+    std::string fingerprint;
+  };
+
+  Loaded load(const config::ScoredModel& entry);
+  std::shared_ptr<score::Source> source_of(const Loaded& loaded,
+                                           const std::shared_ptr<forecast::Frames>& frames,
+                                           const ops::Compute& compute) const;
+
   const config::Config& config_;
+  std::map<std::pair<std::string, std::filesystem::path>, Base>
+      bases_;  ///< By preset and checkpoint.
   std::vector<Loaded> models_;
   Facts weights_;
   bool any_random_ = false;

@@ -6,6 +6,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/random.h"
+#include "australis/model/noise.h"
 #include "australis/weights/hash.h"
 #include "model/parameters.h"
 
@@ -49,12 +50,14 @@ std::set<std::string> select(const std::vector<ParameterShape>& shapes,
 void check_fit(const Model& model, const Adapter& adapter, const std::filesystem::path& folder) {
   std::map<std::string, std::vector<int64_t>> shapes;
   for (const auto& [name, tensor] : model.parameters) shapes[name] = tensor.sizes().vec();
-  for (const auto& [variable, added] : adapter.added_variables) {
-    for (const auto& [name, shape, role] : surface_variable_shapes(model.preset, variable, added)) {
-      if (!adapter.replacements.contains(name))
-        fail("The adapter {} lacks {}. Copy both its files again.", folder.string(), name);
-      shapes[name] = shape;
-    }
+  auto own = adapter.members > 1 ? noise_map_shapes(model.preset) : std::vector<ParameterShape>();
+  for (const auto& [variable, added] : adapter.added_variables)
+    std::ranges::copy(surface_variable_shapes(model.preset, variable, added),
+                      std::back_inserter(own));
+  for (const auto& [name, shape, role] : own) {
+    if (!adapter.replacements.contains(name))
+      fail("The adapter {} lacks {}. Copy both its files again.", folder.string(), name);
+    shapes[name] = shape;
   }
   const auto require = [&](const std::string& name, at::IntArrayRef shape) {
     if (shapes.contains(name) && shape == shapes.at(name)) return;
@@ -169,7 +172,9 @@ weights::Tensors merged_parameters(const Model& model) {
   auto all = model.parameters;
   if (!model.adapter) return all;
   const at::NoGradGuard no_grad;
-  for (const auto& [name, tensor] : model.adapter->replacements) all[name] = tensor;
+  for (const auto& [name, tensor] : model.adapter->replacements) {
+    if (!is_noise_map(name)) all[name] = tensor;
+  }
   for (const auto& [name, layer] : model.adapter->layers) {
     auto& weight = all.at(name + ".weight");
     weight = merged(weight, layer);

@@ -9,6 +9,7 @@
 #include "australis/core/error.h"
 #include "australis/io/files.h"
 #include "australis/model/adapter_record.h"
+#include "australis/model/noise.h"
 #include "model/parameters.h"
 
 namespace australis::model {
@@ -89,7 +90,9 @@ json peft_config(const Adapter& adapter) {
   targets.reserve(adapter.layers.size());
   for (const auto& [name, layer] : adapter.layers) targets.push_back(name);
   std::set<std::string> saved;
-  for (const auto& [name, tensor] : adapter.replacements) saved.insert(module_of(name));
+  for (const auto& [name, tensor] : adapter.replacements) {
+    if (!is_noise_map(name)) saved.insert(module_of(name));
+  }
   return {{"peft_type", "LORA"},       {"base_model_name_or_path", "microsoft/aurora"},
           {"r", adapter.rank},         {"lora_alpha", adapter.alpha},
           {"lora_dropout", 0.0},       {"bias", "none"},
@@ -137,7 +140,8 @@ json record_of(const Adapter& adapter) {
   for (const auto& period : made.training_periods) {
     periods.push_back(json::array({to_string(period.first), to_string(period.last)}));
   }
-  return {{"format_version", kAdapterFormatVersion},
+  return {{"format_version", adapter.members > 1 ? kAdapterFormatVersion : 1},
+          {"members", adapter.members},
           {"preset", made.preset},
           {"base_fingerprint", made.base_fingerprint},
           {"region",
@@ -174,7 +178,8 @@ std::optional<Adapter> recorded_in(const weights::TensorFile& file, const fs::pa
            path.string(), version, kAdapterFormatVersion);
     }
     Adapter adapter{.added_variables = added_from(record.value("added_variables", json::object())),
-                    .provenance = from_record(record)};
+                    .provenance = from_record(record),
+                    .members = record.value("members", 1)};
     if (file.metadata.contains(kProvenanceKey))
       adapter.provenance.record =
           Provenance::from_text(file.metadata.at(kProvenanceKey), path.string());

@@ -20,6 +20,11 @@ std::string as_yaml(const std::string& name, const DeclaredAs& declared) {
 void require_among(const Layout& data, const std::string& name, const AddedVariable& added) {
   const auto& then = added.declared;
   if (std::ranges::count(data.surface, name) == 0) {
+    if (const auto* known = catalogue().find(name); known != nullptr && known->output_only) {
+      fail<ConfigError>(
+          "The adapter reads '{}' at each start, so it cannot be output_only in data.declare.",
+          name);
+    }
     fail<ConfigError>(
         "The adapter was trained with '{}' among its variables. Add it to data.variables{}.", name,
         then ? ", with " + as_yaml(name, *then) : "");
@@ -53,8 +58,11 @@ void add_surface_variable(Model& model, const std::string& name, const AddedVari
 
 Layout layout_for(const Model& model, Layout data) {
   if (model.adapter) {
-    for (const auto& [name, added] : model.adapter->added_variables)
+    for (const auto& [name, added] : model.adapter->added_variables) {
+      const bool unread = added.output_only && catalogue().find(name) != nullptr;
+      if (unread && std::ranges::count(data.surface, name) == 0) data.surface.push_back(name);
       require_among(data, name, added);
+    }
   }
   std::erase_if(data.surface, [&](const auto& name) { return !has_surface_variable(model, name); });
   return data;

@@ -54,25 +54,27 @@ const std::vector<Backbone::Tables>& Backbone::tables(int64_t batch) const {
   return tables;
 }
 
-ops::Stream Backbone::run(const std::vector<SwinBlock>& blocks, ops::Stream x, const Tables& tables,
-                          bool recompute, ops::StreamRequest request) const {
+ops::Stream Backbone::run(const std::vector<SwinBlock>& blocks, ops::Stream x, const Tensor& noise,
+                          const Tables& tables, bool recompute, ops::StreamRequest request) const {
   for (size_t i = 0; i < blocks.size(); ++i) {
     const auto& block = blocks[i];
     const auto& windows = tables.windows[i % 2];
     if (recompute) {
-      const auto again = [&block, &windows](const ops::TensorList& in) -> ops::TensorList {
-        return {block({.precise = in[0]}, windows, {}).precise};
+      const auto again = [&block, &windows, noise](const ops::TensorList& in) -> ops::TensorList {
+        return {block({.precise = in[0]}, noise, windows, {}).precise};
       };
       x = {.precise = ops::recompute(again, {x.precise})[0]};
     } else {
-      x = block(x, windows, i + 1 < blocks.size() ? ops::StreamRequest{.operand = type_} : request);
+      x = block(x, noise, windows,
+                i + 1 < blocks.size() ? ops::StreamRequest{.operand = type_} : request);
     }
   }
   if (recompute && request.operand) x.operand = x.precise.to(*request.operand);
   return x;
 }
 
-Tensor Backbone::operator()(const Tensor& tokens, bool recompute_blocks) const {
+Tensor Backbone::operator()(const Tensor& tokens, const Tensor& noise,
+                            bool recompute_blocks) const {
   const auto& all_tables = tables(tokens.size(0) / ops::TokenGrid{extent_}.size());
   const auto output_type = ops::operand_type(binder_.compute().perceiver);
   const ops::StreamRequest for_product{.precise = false, .operand = type_};
@@ -80,7 +82,7 @@ Tensor Backbone::operator()(const Tensor& tokens, bool recompute_blocks) const {
   ops::Stream x{.precise = tokens};
   ops::Stream skip;
   for (size_t i = 0; i < stages_.size(); ++i) {
-    x = run(stages_[i].down, x, all_tables[i], recompute_blocks,
+    x = run(stages_[i].down, x, noise, all_tables[i], recompute_blocks,
             {.operand = i == 0 ? std::optional(output_type) : std::nullopt});
     if (i == 0) skip = x;
     if (const auto& descent = stages_[i].descent) {
@@ -92,7 +94,7 @@ Tensor Backbone::operator()(const Tensor& tokens, bool recompute_blocks) const {
   }
 
   for (size_t i = stages_.size() - 1; i > 0; --i) {
-    x = run(stages_[i].up, x, all_tables[i], recompute_blocks, for_product);
+    x = run(stages_[i].up, x, noise, all_tables[i], recompute_blocks, for_product);
     const auto& descent = *stages_[i - 1].descent;
     const auto corners = ops::linear(x.operand, descent.split).view({-1, x.operand.size(1) / 2});
     const auto finer = ops::gather_rows(corners, all_tables[i - 1].merge.inverse());
@@ -101,7 +103,7 @@ Tensor Backbone::operator()(const Tensor& tokens, bool recompute_blocks) const {
     // Aurora adds no skip after the coarsest stage, so with three stages only the finest is used.
     if (i == 1 && stages_.size() > 2) x.precise = x.precise + skip.precise;
   }
-  x = run(stages_[0].up, x, all_tables[0], recompute_blocks,
+  x = run(stages_[0].up, x, noise, all_tables[0], recompute_blocks,
           {.precise = false, .operand = output_type});
   return at::cat({x.operand, skip.operand}, 1);
 }

@@ -9,7 +9,9 @@ class Backbone {
  public:
   Backbone(Binder& binder, ops::Extent extent);
 
-  at::Tensor operator()(const at::Tensor& tokens, bool recompute_blocks) const;
+  /// `noise` is as for Modulation.
+  at::Tensor operator()(const at::Tensor& tokens, const at::Tensor& noise,
+                        bool recompute_blocks) const;
 
  private:
   /// Merges 2 by 2 tokens on the way down to a resolution, and splits them on the way back.
@@ -31,8 +33,8 @@ class Backbone {
   };
 
   const std::vector<Tables>& tables(int64_t batch) const;
-  ops::Stream run(const std::vector<SwinBlock>& blocks, ops::Stream x, const Tables& tables,
-                  bool recompute, ops::StreamRequest request) const;
+  ops::Stream run(const std::vector<SwinBlock>& blocks, ops::Stream x, const at::Tensor& noise,
+                  const Tables& tables, bool recompute, ops::StreamRequest request) const;
 
   const Binder& binder_;
   ops::Extent extent_;

@@ -90,8 +90,11 @@ Model load_model(const Preset& preset, const std::filesystem::path& checkpoint) 
 void save_merged(const std::filesystem::path& path, const Model& model) {
   weights::TensorFile file{merged_parameters(model),
                            {{"format", "pt"}, {kProvenanceKey, Provenance().to_text()}}};
-  if (const auto* made = model.tuning())
-    file.metadata = metadata_of(model.adapter.value_or(Adapter{.provenance = *made}));
+  if (const auto* made = model.tuning()) {
+    auto adapter = model.adapter.value_or(Adapter{.provenance = *made});
+    adapter.members = 1;
+    file.metadata = metadata_of(adapter);
+  }
   if (path.extension() == ".safetensors") {
     weights::write_safetensors(path, file);
   } else {

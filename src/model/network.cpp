@@ -1,5 +1,7 @@
 #include "australis/model/network.h"
 
+#include <ATen/ATen.h>
+
 #include "australis/core/error.h"
 #include "model/backbone.h"
 #include "model/codes.h"
@@ -68,7 +70,14 @@ Tensor Network::time_codes(std::span<const Time> starts, int64_t steps) const {
   return absolute_time_codes(times, preset.width).view({steps, std::ssize(starts), preset.width});
 }
 
-Tensor Network::advance(const Tensor& previous, const Tensor& current, const Tensor& time_code,
+Tensor Network::member_codes(std::span<const Member> members, int64_t steps, uint64_t seed,
+                             int64_t round) const {
+  std::vector<Time> starts(members.size());
+  std::ranges::transform(members, starts.begin(), &Member::start);
+  return at::cat({time_codes(starts, steps), draw_noise(members, steps, seed, round)}, 2);
+}
+
+Tensor Network::advance(const Tensor& previous, const Tensor& current, const Tensor& code,
                         bool recompute_blocks) const {
   if (current.dim() != 4 || current.sizes().slice(1) != parts_->state_shape ||
       previous.sizes() != current.sizes()) {
@@ -76,6 +85,9 @@ Tensor Network::advance(const Tensor& previous, const Tensor& current, const Ten
          c10::str(at::IntArrayRef(parts_->state_shape)), c10::str(previous.sizes()),
          c10::str(current.sizes()));
   }
+  const int64_t width = parts_->binder.preset().width;
+  const auto time_code = code.narrow(1, 0, width).contiguous();
+  const auto noise = code.size(1) > width ? code.slice(1, width).contiguous() : Tensor();
   using ops::TensorList;
   const auto run = [&](const ops::TensorFunction& part, const TensorList& inputs) {
     return (recompute_blocks ? ops::recompute(part, inputs) : part(inputs))[0];
@@ -85,7 +97,7 @@ Tensor Network::advance(const Tensor& previous, const Tensor& current, const Ten
       {previous, current, time_code});
   return normaliser().floored(
       run([this](const TensorList& in) -> TensorList { return {parts_->decoder(in[0])}; },
-          {parts_->backbone(tokens, recompute_blocks)}));
+          {parts_->backbone(tokens, noise, recompute_blocks)}));
 }
 
 Tensor Network::embed(const Tensor& previous, const Tensor& current) const {

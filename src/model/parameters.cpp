@@ -1,5 +1,7 @@
 #include "model/parameters.h"
 
+#include "australis/model/noise.h"
+
 #include <fmt/format.h>
 
 namespace australis::model {
@@ -144,6 +146,20 @@ std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const 
            module_of(parameter.name) != "decoder.surf_heads." + name;
   });
   return shapes;
+}
+
+std::vector<ParameterShape> noise_map_shapes(const Preset& preset) {
+  constexpr std::string_view kModulation = ".ln_modulation.1.bias";
+  std::vector<ParameterShape> maps;
+  for (const auto& [name, shape, role] : parameter_shapes(preset)) {
+    if (!name.ends_with(kModulation)) continue;
+    for (const auto* half : {"scale", "shift"}) {
+      maps.push_back({name.substr(0, name.size() - kModulation.size()) + kNoiseModule + half,
+                      {shape[0] / 2, kNoiseSize},
+                      Role::linear_weight});
+    }
+  }
+  return maps;
 }
 
 std::string module_of(const std::string& parameter) {

@@ -22,6 +22,12 @@ std::vector<ParameterShape> parameter_shapes(const Preset& preset);
 std::vector<ParameterShape> surface_variable_shapes(const Preset& preset, const std::string& name,
                                                     const AddedVariable& variable);
 
+/// Follows the name of a Swin block's norm, and is followed by `scale` or `shift`.
+inline constexpr const char* kNoiseModule = ".noise_map.";
+
+/// An ensemble adapter's maps from noise to the scale and shift of each such norm.
+std::vector<ParameterShape> noise_map_shapes(const Preset& preset);
+
 /// "a.b" for "a.b.weight".
 std::string module_of(const std::string& parameter);
 

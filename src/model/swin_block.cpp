@@ -3,18 +3,6 @@
 #include <ATen/ATen.h>
 
 namespace australis::model {
-namespace {
-
-ops::Affine bind_modulation(Binder& binder, const std::string& norm, const at::Tensor& condition) {
-  const auto shift_and_scale =
-      binder.constant([&binder, module = norm + ".ln_modulation.1", condition] {
-        return binder.apply(module, condition).view({2, -1});
-      });
-  return {.scale = binder.constant([=] { return shift_and_scale[1]; }),
-          .shift = binder.constant([=] { return shift_and_scale[0]; })};
-}
-
-}  // namespace
 
 SwinBlock::SwinBlock(Binder& binder, const std::string& module, int64_t heads,
                      const at::Tensor& condition)
@@ -23,18 +11,19 @@ SwinBlock::SwinBlock(Binder& binder, const std::string& module, int64_t heads,
       projection_(binder.layer(module + ".attn.proj", qkv_.format)),
       widen_(binder.layer(module + ".mlp.fc1", qkv_.format)),
       narrow_(binder.layer(module + ".mlp.fc2", qkv_.format)),
-      attention_norm_(bind_modulation(binder, module + ".norm1", condition)),
-      mlp_norm_(bind_modulation(binder, module + ".norm2", condition)) {}
+      attention_norm_(binder, module + ".norm1", condition),
+      mlp_norm_(binder, module + ".norm2", condition) {}
 
-ops::Stream SwinBlock::operator()(const ops::Stream& x, const ops::Windows& windows,
-                                  ops::StreamRequest request) const {
+ops::Stream SwinBlock::operator()(const ops::Stream& x, const at::Tensor& noise,
+                                  const ops::Windows& windows, ops::StreamRequest request) const {
   const auto type = ops::operand_type(qkv_.format);
   const auto qkv = ops::linear(x.operand.defined() ? x.operand : x.precise.to(type), qkv_);
   // A padded token is all zeros, so its projection is the bias.
   const auto attended = ops::window_attention(qkv, qkv_.bias, windows, heads_);
-  const auto y =
-      ops::norm(ops::linear(attended, projection_), attention_norm_, x.precise, {.operand = type});
-  return ops::norm(ops::mlp(y.operand, widen_, narrow_), mlp_norm_, y.precise, request);
+  const auto y = ops::norm(ops::linear(attended, projection_), attention_norm_(noise, qkv.size(0)),
+                           x.precise, {.operand = type});
+  return ops::norm(ops::mlp(y.operand, widen_, narrow_), mlp_norm_(noise, qkv.size(0)), y.precise,
+                   request);
 }
 
 }  // namespace australis::model

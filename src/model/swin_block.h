@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/binder.h"
+#include "model/modulation.h"
 
 namespace australis::model {
 
@@ -10,8 +10,8 @@ class SwinBlock {
   /// `condition` (1, model width) is a constant of the binder.
   SwinBlock(Binder& binder, const std::string& module, int64_t heads, const at::Tensor& condition);
 
-  /// Where `x` has no operand half, it is made here.
-  ops::Stream operator()(const ops::Stream& x, const ops::Windows& windows,
+  /// Where `x` has no operand half, it is made here. `noise` is as for Modulation.
+  ops::Stream operator()(const ops::Stream& x, const at::Tensor& noise, const ops::Windows& windows,
                          ops::StreamRequest request) const;
 
  private:
@@ -20,8 +20,8 @@ class SwinBlock {
   const ops::Layer& projection_;
   const ops::Layer& widen_;
   const ops::Layer& narrow_;
-  ops::Affine attention_norm_;
-  ops::Affine mlp_norm_;
+  Modulation attention_norm_;
+  Modulation mlp_norm_;
 };
 
 }  // namespace australis::model

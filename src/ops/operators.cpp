@@ -82,6 +82,27 @@ void check_shape(std::string_view operation, std::string_view argument, const Te
                    : "nothing");
 }
 
+void check_target(std::string_view loss, const Tensor& target, const Tensor& field_weights,
+                  const Tensor& cell_weights) {
+  check_shape(loss, "target", target, {-1, -1}, at::kFloat);
+  check_shape(loss, "field_weights", field_weights, {target.size(0)}, at::kFloat);
+  check_shape(loss, "cell_weights", cell_weights, {target.size(1)}, at::kFloat);
+}
+
+// A loss's kernel gives its gradient along with its value.
+Tensor record_loss(const Tensor& prediction,
+                   const std::function<LossResult(const Kernels&)>& loss) {
+  return record(
+      {prediction},
+      [&](bool /*keep*/) -> Forward {
+        const auto result = loss(kernels_for(prediction.device()));
+        return {{result.value}, {result.gradient}};
+      },
+      [](const TensorList& dy, const TensorList& kept) -> TensorList {
+        return {kept[0] * dy[0]};
+      })[0];
+}
+
 }  // namespace
 
 Tensor linear(const Tensor& x, const Layer& layer, at::ScalarType type) {
@@ -175,8 +196,15 @@ Tensor level_attention(const Tensor& keys, const Tensor& bias, int64_t queries, 
 
 Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual, StreamRequest request) {
   check_shape("norm", "x", x, {-1, -1});
-  check_shape("norm", "scale", affine.scale, {x.size(1)}, at::kFloat);
-  check_shape("norm", "shift", affine.shift, {x.size(1)}, at::kFloat);
+  std::vector shape{x.size(1)};
+  if (affine.run > 0) shape.insert(shape.begin(), -1);
+  check_shape("norm", "scale", affine.scale, shape, at::kFloat);
+  check_shape("norm", "shift", affine.shift, affine.scale.sizes(), at::kFloat);
+  if (affine.run > 0 &&
+      (affine.scale.size(0) == 0 || x.size(0) % (affine.scale.size(0) * affine.run) != 0)) {
+    fail("norm: expected whole runs of {} rows for each of {} samples, but found {} rows.",
+         affine.run, affine.scale.size(0), x.size(0));
+  }
   if (residual.defined()) {
     check_shape("norm", "residual", residual, {-1, x.size(1)}, at::kFloat);
     if (residual.size(0) == 0 || x.size(0) % residual.size(0) != 0)
@@ -189,14 +217,14 @@ Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual, Strea
   const auto outputs = record(
       {x, affine.scale, affine.shift, residual},
       [&](bool /*keep*/) -> Forward {
-        const auto y = kernels.norm(x, affine.scale, affine.shift, residual, request);
+        const auto y = kernels.norm(x, affine, residual, request);
         return {{y.precise, y.operand}, {x, affine.scale}};
       },
-      [&kernels, residual_rows = trained(residual) ? residual.size(0) : 0,
+      [&kernels, run = affine.run, residual_rows = trained(residual) ? residual.size(0) : 0,
        of_affine = trained(affine.scale) || trained(affine.shift)](
           const TensorList& dy, const TensorList& kept) -> TensorList {
-        auto gradient =
-            kernels.norm_gradient({dy[0], dy[1]}, kept[0], kept[1], residual_rows > 0, of_affine);
+        auto gradient = kernels.norm_gradient({dy[0], dy[1]}, kept[0], {kept[1], {}, run},
+                                              residual_rows > 0, of_affine);
         if (residual_rows > 0 && residual_rows < kept[0].size(0)) {
           gradient.residual = gradient.residual.unflatten(0, {residual_rows, -1}).sum(1);
         }
@@ -217,20 +245,20 @@ Tensor gather_rows(const Tensor& x, const RowMap& map) {
 
 Tensor absolute_error(const Tensor& prediction, const Tensor& target, const Tensor& field_weights,
                       const Tensor& cell_weights) {
-  check_shape("absolute_error", "prediction", prediction, {-1, -1}, at::kFloat);
-  check_shape("absolute_error", "target", target, prediction.sizes(), at::kFloat);
-  check_shape("absolute_error", "field_weights", field_weights, {prediction.size(0)}, at::kFloat);
-  check_shape("absolute_error", "cell_weights", cell_weights, {prediction.size(1)}, at::kFloat);
-  return record(
-      {prediction},
-      [&](bool /*keep*/) -> Forward {
-        const auto result = kernels_for(prediction.device())
-                                .absolute_error(prediction, target, field_weights, cell_weights);
-        return {{result.value}, {result.gradient}};
-      },
-      [](const TensorList& dy, const TensorList& kept) -> TensorList {
-        return {kept[0] * dy[0]};
-      })[0];
+  check_target("absolute_error", target, field_weights, cell_weights);
+  check_shape("absolute_error", "prediction", prediction, target.sizes(), at::kFloat);
+  return record_loss(prediction, [&](const Kernels& kernels) {
+    return kernels.absolute_error(prediction, target, field_weights, cell_weights);
+  });
+}
+
+Tensor pair_crps(const Tensor& pair, const Tensor& target, const Tensor& field_weights,
+                 const Tensor& cell_weights, float spread_weight) {
+  check_target("pair_crps", target, field_weights, cell_weights);
+  check_shape("pair_crps", "pair", pair, {2, target.size(0), target.size(1)}, at::kFloat);
+  return record_loss(pair, [&](const Kernels& kernels) {
+    return kernels.pair_crps(pair, target, field_weights, cell_weights, spread_weight);
+  });
 }
 
 }  // namespace australis::ops

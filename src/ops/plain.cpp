@@ -50,8 +50,11 @@ Tensor attend_over_levels(const Tensor& keys, int64_t queries, int64_t heads, in
   return at::einsum("lcqh,lchd->qchd", {shares, values}).flatten(2).contiguous();
 }
 
-Tensor normalise(const Tensor& x, const Tensor& scale, const Tensor& shift) {
-  return at::layer_norm(x, {x.size(1)}, scale, shift);
+Tensor normalise(const Tensor& x, const Affine& affine) {
+  const auto& [scale, shift, run] = affine;
+  if (run == 0) return at::layer_norm(x, {x.size(1)}, scale, shift);
+  const auto by_sample = at::layer_norm(x, {x.size(1)}).view({-1, scale.size(0), run, x.size(1)});
+  return at::addcmul(shift.unsqueeze(1), by_sample, scale.unsqueeze(1)).view(x.sizes());
 }
 
 }  // namespace
@@ -141,19 +144,19 @@ Tensor Kernels::level_attention_gradient(const Tensor& dy, const Tensor& keys, c
   return pull_back(forward, {keys + bias.unsqueeze(1)}, dy)[0].to(keys.scalar_type());
 }
 
-Stream Kernels::norm(const Tensor& x, const Tensor& scale, const Tensor& shift,
-                     const Tensor& residual, StreamRequest request) const {
-  const auto y = normalise(wide(x), scale, shift);
+Stream Kernels::norm(const Tensor& x, const Affine& affine, const Tensor& residual,
+                     StreamRequest request) const {
+  const auto y = normalise(wide(x), affine);
   if (residual.defined()) y.view({residual.size(0), -1, x.size(1)}).add_(residual.unsqueeze(1));
   return {request.precise ? y : Tensor(), request.operand ? y.to(*request.operand) : Tensor()};
 }
 
-NormGradient Kernels::norm_gradient(const Stream& dy, const Tensor& x, const Tensor& scale,
+NormGradient Kernels::norm_gradient(const Stream& dy, const Tensor& x, const Affine& affine,
                                     bool of_residual, bool of_scale_and_shift) const {
   auto total = wide(dy.precise.defined() ? dy.precise : dy.operand);
   if (dy.precise.defined() && dy.operand.defined()) total = total + dy.operand;
-  const auto forward = [](const auto& in) { return normalise(in[0], in[1], in[2]); };
-  const auto gradients = pull_back(forward, {x, scale, at::zeros_like(scale)}, total);
+  const auto forward = [&](const auto& in) { return normalise(in[0], {in[1], in[2], affine.run}); };
+  const auto gradients = pull_back(forward, {x, affine.scale, at::zeros_like(affine.scale)}, total);
   return {gradients[0].to(x.scalar_type()), of_residual ? total : Tensor(),
           of_scale_and_shift ? gradients[1] : Tensor(),
           of_scale_and_shift ? gradients[2] : Tensor()};
@@ -168,6 +171,15 @@ LossResult Kernels::absolute_error(const Tensor& prediction, const Tensor& targe
   const auto error = prediction - target;
   const auto weights = field_weights.outer(cell_weights);
   return {(error.abs() * weights).sum(), error.sign() * weights};
+}
+
+LossResult Kernels::pair_crps(const Tensor& pair, const Tensor& target, const Tensor& field_weights,
+                              const Tensor& cell_weights, float spread_weight) const {
+  const auto errors = pair - target;
+  const auto apart = pair - pair.flip(0);
+  const auto weights = field_weights.outer(cell_weights) / 2;
+  return {((errors.abs() - spread_weight / 2 * apart.abs()) * weights).sum(),
+          (errors.sign() - spread_weight * apart.sign()) * weights};
 }
 
 void Kernels::adamw(const AdamBuffers& buffers, const AdamSettings& settings,

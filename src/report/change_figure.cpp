@@ -37,9 +37,11 @@ Cell read_cell(const score::Comparison& pair, int64_t lead, int64_t measure) {
   const double reference = entry(pair.reference->values);
   const double difference = entry(pair.difference);
   const double margin = entry(pair.margin);
-  auto details = fmt::format("{:.4g} against {:.4g}", entry(pair.model->values), reference);
+  const double scale = to_shown_units(pair.region->measures[measure].channel);
+  auto details =
+      fmt::format("{:.4g} against {:.4g}", scale * entry(pair.model->values), scale * reference);
   if (std::isfinite(margin))
-    details += fmt::format("; difference {:+.3g} ± {:.2g}", difference, margin);
+    details += fmt::format("; difference {:+.3g} ± {:.2g}", scale * difference, scale * margin);
   return {difference == 0 ? 0 : 100 * difference / reference, !(std::abs(difference) > margin),
           details};
 }
@@ -94,9 +96,9 @@ std::string panel(const score::Comparison& pair, std::string_view title, bool le
 }
 
 std::string legend() {
-  Svg svg("Change in RMSE, in percent", false);
+  Svg svg("Change in the error, in percent", false);
   svg.text(6, 14, "← better", Anchor::start);
-  svg.text(kPanelWidth / 2, 14, "Change in RMSE (%)");
+  svg.text(kPanelWidth / 2, 14, "Change in the error (%)");
   svg.text(kPanelWidth - 6, 14, "worse →", Anchor::end);
   kChange.draw(svg, 6, kPanelWidth - 6, 20);
   return svg.finish(48);
@@ -109,8 +111,10 @@ Figure change_figure(const score::Comparison& pair) {
   const bool across = pair.region != pair.reference_region;
   const auto& first = across ? region.name : pair.model->name;
   const auto& second = across ? pair.reference_region->name : pair.reference->name;
+  const auto main_metric = pair.region->main_metric();
   Figure figure{.title = fmt::format("{} against {}", first, second),
-                .caption = fmt::format("Blue where {} has the lower error. ", first),
+                .caption = fmt::format("Blue where {} has the lower {}. ", first,
+                                       main_metric == "crps" ? "CRPS" : "RMSE"),
                 .legend = legend()};
   figure.caption += pair.margin.isfinite().any().item<bool>()
                         ? "A marked corner means that the difference is within its paired 95% "
@@ -129,7 +133,8 @@ Figure change_figure(const score::Comparison& pair) {
   for (int64_t i = 0; i < std::ssize(region.measures); ++i) {
     const auto& [channel, metric] = region.measures[i];
     const bool surface = channel.level == 0;
-    const bool wanted = metric == "rmse" || (metric == "vector_rmse" && surface);
+    const bool wanted =
+        metric == main_metric || (metric == "vector_rmse" && surface && main_metric == "rmse");
     if (!wanted || !shown[i].item<bool>()) continue;
     const auto name = surface ? "" : channel.variable;
     auto group = std::ranges::find(groups, name, [](const auto& known) { return known.first; });

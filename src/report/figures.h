@@ -15,8 +15,10 @@ namespace australis::report {
 std::string long_name(const score::Measure& measure);
 /// With raised exponents.
 std::string units_of(const Channel& channel);
+/// The factor that brings a value to those units.
+double to_shown_units(const Channel& channel);
 
-/// Level by lead panels of the change in RMSE.
+/// Level by lead panels of the change in RMSE, or in CRPS where there is an ensemble.
 Figure change_figure(const score::Comparison& pair);
 
 /// A line of the figures against lead.
@@ -28,6 +30,10 @@ struct Curve {
 
 /// Each metric's headline fields against lead.
 std::vector<Figure> lead_figures(std::span<const Curve> curves);
+
+/// For the ensembles, on the first day: the reliability of rain's chances, and rank histograms.
+Figure reliability_figure(const score::RegionScores& region);
+Figure rank_figure(const score::RegionScores& region);
 
 /// For each mapped field: the models' errors, and one forecast beside the analysis.
 std::vector<Figure> map_figures(const score::RegionScores& region);

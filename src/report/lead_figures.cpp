@@ -22,6 +22,14 @@ struct Kind {
 };
 
 constexpr Kind kKinds[]{
+    {"crps", "CRPS against lead",
+     "The continuous ranked probability score, in its fair form. For a single forecast it is the "
+     "mean absolute error. Lower is better.",
+     "CRPS", true, true},
+    {"spread_skill", "Spread over error",
+     "The members' spread, over the error of their mean. 1 is best; under 1, the ensemble is too "
+     "sure.",
+     "Spread / error", false, true},
     {"rmse", "Error against lead", "Root mean square error, weighted by area. Lower is better.",
      "RMSE", true, true},
     {"bias", "Bias", "Forecast minus analysis, on average. Zero is best.", "Bias", true, true},
@@ -32,6 +40,13 @@ constexpr Kind kKinds[]{
      "The spatial spread of the forecast's anomalies, over that of the analysis. Under 1, the "
      "forecast is blurred, which can flatter its RMSE.",
      "Forecast / analysis", false, false},
+    {"total_ratio", "Rain's total", "The forecast's total over the analysis's. 1 is best.",
+     "Forecast / analysis", false, true},
+    {"brier_skill_", "Brier skill for rain",
+     "The skill of the chance of each threshold in a step, in its fair form. 1 is perfect, and 0 "
+     "is "
+     "as good as the threshold's frequency over the whole region and period.",
+     "Skill", false, true},
     {"ets_", "Equitable threat score for rain",
      "Rain of at least each threshold in a step. 1 is perfect, and 0 is chance.", "ETS", false,
      true},
@@ -50,7 +65,7 @@ std::vector<double> lead_ticks(const std::vector<Hours>& leads) {
 }
 
 // One with nothing to show keeps its place, and so the others their colours, but loses its name.
-Series series(const Curve& curve, const score::Measure& measure) {
+Series series(const Curve& curve, const score::Measure& measure, double scale) {
   Series line;
   const auto column = curve.region->find(measure);
   if (!column) return line;
@@ -59,7 +74,7 @@ Series series(const Curve& curve, const score::Measure& measure) {
     if (!std::isfinite(values[lead][*column])) continue;
     line.name = curve.name;
     line.x.push_back(curve.region->leads[lead].count());
-    line.y.push_back(values[lead][*column]);
+    line.y.push_back(scale * values[lead][*column]);
   }
   return line;
 }
@@ -94,13 +109,19 @@ std::string long_name(const score::Measure& measure) {
 
 std::string units_of(const Channel& channel) {
   std::string units;
-  for (const char character : variable(channel.variable).units) {
+  const auto plain = variable(channel.variable).shown_in().units;
+  if (variable(channel.variable).declared) return plain;
+  for (const char character : plain) {
     units += character == '-'   ? "⁻"
              : character == '1' ? "¹"
              : character == '2' ? "²"
                                 : std::string(1, character);
   }
   return units;
+}
+
+double to_shown_units(const Channel& channel) {
+  return 1 / variable(channel.variable).shown_in().scale;
 }
 
 std::vector<Figure> lead_figures(std::span<const Curve> curves) {
@@ -124,14 +145,16 @@ std::vector<Figure> lead_figures(std::span<const Curve> curves) {
           .y_label = kind.has_units ? fmt::format("{} ({})", kind.axis, units) : kind.axis,
           .x_ticks = lead_ticks(region.leads),
           .from_zero = kind.from_zero};
-      for (const auto& curve : curves) chart.series.push_back(series(curve, measure));
+      for (const auto& curve : curves)
+        chart.series.push_back(
+            series(curve, measure, kind.has_units ? to_shown_units(measure.channel) : 1));
       cut = cut_runaways(chart.series, curves) || cut;
       if (std::ranges::any_of(chart.series, [](const Series& line) { return !line.x.empty(); })) {
         figure.panels.push_back(to_svg(chart));
       }
     }
     if (cut) figure.caption += " Values too large to draw beside the others are left out.";
-    figures.push_back(std::move(figure));
+    if (!figure.panels.empty()) figures.push_back(std::move(figure));
   }
   return figures;
 }

@@ -14,7 +14,7 @@ bool has_values(const at::Tensor& field) { return field.isfinite().any().item<bo
 ColourScale error_scale(const score::RegionScores& region, int64_t map) {
   std::vector<double> highs;
   for (const auto& model : region.models) {
-    const auto errors = model.error_maps[map];
+    const auto errors = model.error_maps[map] * to_shown_units(region.maps[map]);
     if (has_values(errors))
       highs.push_back(errors.masked_select(errors.isfinite()).quantile(0.98).item<double>());
   }
@@ -31,6 +31,7 @@ std::vector<Figure> map_figures(const score::RegionScores& region) {
   const auto hours = region.map_lead.count();
   for (int64_t map = 0; map < std::ssize(region.maps); ++map) {
     const auto name = to_string(region.maps[map]);
+    const double factor = to_shown_units(region.maps[map]);
     const auto units = units_of(region.maps[map]);
     const auto draw = [&](Figure& figure, const std::string& title, const at::Tensor& field,
                           const ColourScale& scale) {
@@ -46,14 +47,15 @@ std::vector<Figure> map_figures(const score::RegionScores& region) {
         .caption = fmt::format("{} ({}), from the first start, {}.", long_name({region.maps[map]}),
                                units, to_string(region.example_start)),
         .folded = map > 0};
-    const auto analysis = region.example_analysis[map];
+    const auto analysis = region.example_analysis[map] * factor;
     const auto of_values =
         sequential_scale(analysis.min().item<double>(), analysis.max().item<double>());
     const auto of_errors = error_scale(region, map);
     draw(example, "Analysis", analysis, of_values);
     for (const auto& model : region.models) {
-      draw(errors, model.name, model.error_maps[map], of_errors);
-      draw(example, model.name, model.example[map], of_values);
+      draw(errors, model.name, model.error_maps[map] * factor, of_errors);
+      draw(example, model.name + (model.members > 1 ? ", mean" : ""), model.example[map] * factor,
+           of_values);
     }
     figures.push_back(std::move(errors));
     figures.push_back(std::move(example));

@@ -86,6 +86,10 @@ class Scorecard {
           model.diverged_starts > 0 ? " The first: " + model.first_divergence + "." : "";
       if (const auto text = caveats(curves.back()); !text.empty()) page_.warning(text + first);
     }
+    if (const auto rain = score::rain_table(region); !rain.empty()) {
+      page_.table(rain.front(), {rain.begin() + 1, rain.end()});
+      add({reliability_figure(region)}, region.name, curves);
+    }
     int drawn = 0;
     for (const auto& pair : pairs_) {
       if (pair.region == &region && pair.reference_region == &region)
@@ -94,6 +98,7 @@ class Scorecard {
     const auto table = score::summary_table(region);
     page_.table(table.front(), {table.begin() + 1, table.end()});
     add(lead_figures(curves), region.name, curves);
+    add({rank_figure(region)}, region.name, curves);
     add(map_figures(region), region.name, curves);
   }
 

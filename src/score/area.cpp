@@ -55,7 +55,8 @@ Area::Area(std::string name, const Window& cells, forecast::Frames& frames, cons
       plan_(plan),
       climatology_(climatology),
       options_(options),
-      layout_(plan_sums(frames.dataset().layout(), cells, climatology != nullptr, options)),
+      layout_(plan_sums(frames.dataset().layout(), cells, climatology != nullptr,
+                        plan.most_members(), options)),
       scores_{.name = std::move(name),
               .grid = frames.dataset().grid().crop(on_grid()),
               .boundary = frames.boundary().description(),
@@ -88,7 +89,8 @@ void Area::open_ledgers() {
           {"the cells", text(cells.row, cells.column, cells.rows, cells.columns)},
           {"the fields", text(channels, dataset.layout().statics, digests(dataset.statics()))},
           {"the leads", text(options_.steps, options_.step.count())},
-          {"the sums", text(layout_.rain_thresholds, layout_.maps, layout_.map_lead.count())},
+          {"the sums", text(layout_.rain_thresholds, layout_.maps, layout_.map_lead.count(),
+                            layout_.width(), layout_.members)},
           {"the climatology",
            climatology_ != nullptr ? to_hex(climatology_->identity()) : "none"}}};
   for (const auto& source : plan_.sources) {
@@ -153,6 +155,8 @@ RegionScores Area::scores(std::vector<Time> starts) {
   scores.starts = std::move(starts);
   scores.measures = metrics(layout_, at::zeros({layout_.width()})).measures;
   for (const auto channel : layout_.maps) scores.maps.push_back(layout_.channels[channel]);
+  for (const auto channel : layout_.ranked) scores.ranked.push_back(layout_.channels[channel]);
+  scores.rain_thresholds = layout_.rain_thresholds;
   const auto state =
       frames_.sequences({&scores.example_start, 1}, layout_.map_lead, 1, 1, at::kCPU)[0];
   scores.example_analysis =

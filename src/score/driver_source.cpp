@@ -1,6 +1,8 @@
+#include <ATen/ATen.h>
+
 #include "australis/core/error.h"
 #include "australis/forecast/driver.h"
-#include "australis/score/source.h"
+#include "score/sums.h"
 
 namespace australis::score {
 namespace {
@@ -14,6 +16,10 @@ class DriverSource : public Source {
              .identity = "driver",
              .step = step}),
         frames_(std::move(frames)) {
+    const auto& driver = *frames_->boundary().driver;
+    facts_.members = driver.members();
+    if (driver.layout().size() != frames_->dataset().layout().size())
+      facts_.layout = driver.layout();
     facts_.set_caveats(frames_->boundary().driver_provenance.caveats);
   }
 
@@ -21,16 +27,21 @@ class DriverSource : public Source {
     return forecast::is_driven(*frames_, start, facts_.step, leads.back() / facts_.step);
   }
 
-  std::string other_inputs(Time start, Hours horizon) const override {
-    return forecast::driver_digests(*frames_, start, facts_.step, horizon / facts_.step);
+  std::string other_inputs(Time start, std::span<const Hours> leads) const override {
+    return forecast::driver_digests(*frames_, start, facts_.step, leads.back() / facts_.step,
+                                    facts_.members);
   }
 
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
                                     const Receiver& receive) override {
+    const auto rows = model::members_of(batch.starts, 0, facts_.members);
     for (const auto lead : leads) {
-      receive(lead, frames_->region().of(forecast::driver_states(
-                        *frames_, batch.starts, facts_.step, lead / facts_.step,
-                        leads.back() / facts_.step, batch.analyses.device())));
+      auto states = forecast::driver_states(
+          *frames_, rows, {facts_.step, lead / facts_.step, leads.back() / facts_.step});
+      if (facts_.layout)
+        states = states.index_select(
+            1, at::tensor(frames_->dataset().layout().positions_of(*facts_.layout)));
+      receive(lead, by_start(frames_->region().of(states), facts_.members));
     }
     return {};
   }

@@ -5,7 +5,7 @@
 
 #include "australis/core/error.h"
 #include "australis/forecast/check.h"
-#include "australis/score/source.h"
+#include "score/sums.h"
 
 namespace australis::score {
 namespace {
@@ -30,6 +30,7 @@ class FileSource : public Source {
                 .description = options.description,
                 .layout = forecasts->layout(),
                 .step = step_of(*forecasts),
+                .members = forecasts->members(),
                 .batch_size = 1,
                 .may_have_gaps = true}),
         forecasts_(std::move(forecasts)),
@@ -50,27 +51,40 @@ class FileSource : public Source {
       fail("'{}' is on {}, but the region has {} by {} cells. Open it on the region's grid.",
            facts_.name, to_string(grid), batch.analyses.size(2), batch.analyses.size(3));
     }
-    std::vector<at::Tensor> by_start;
-    for (const auto start : batch.starts) {
-      std::vector<Time> times;
-      for (const auto lead : leads) times.push_back(start + lead);
-      by_start.push_back(forecasts_->read(start, times));
+    const auto rows = model::members_of(batch.starts, 0, facts_.members);
+    std::vector<Time> starts(rows.size());
+    std::ranges::transform(rows, starts.begin(), &model::Member::start);
+    std::vector<std::string> divergence(rows.size());
+    // A single forecast is read whole, since a file's chunks may span its leads.
+    for (auto rest = leads; !rest.empty();) {
+      const auto some = rest.first(facts_.members > 1 ? 1 : rest.size());
+      rest = rest.subspan(some.size());
+      const auto states = read(rows, some).to(batch.analyses.device());
+      for (int64_t i = 0; i < std::ssize(some); ++i) {
+        receive(some[i], by_start(states[i], facts_.members));
+        if (!check_) continue;
+        forecast::note_divergence(states[i], starts, divergence,
+                                  [&](const at::Tensor& own, std::span<const Time> own_starts) {
+                                    return forecast::find_unphysical(own, *facts_.layout, grid,
+                                                                     own_starts, some[i]);
+                                  });
+      }
     }
-    const auto states = at::stack(by_start, 1).to(batch.analyses.device());
-    std::vector<std::string> divergence(batch.starts.size());
-    for (int64_t i = 0; i < std::ssize(leads); ++i) {
-      receive(leads[i], states[i]);
-      if (!check_) continue;
-      forecast::note_divergence(states[i], batch.starts, divergence,
-                                [&](const at::Tensor& some, std::span<const Time> starts) {
-                                  return forecast::find_unphysical(some, *facts_.layout, grid,
-                                                                   starts, leads[i]);
-                                });
-    }
-    return divergence;
+    return first_of_each_start(divergence, facts_.members);
   }
 
  private:
+  // (leads, rows, channels, rows of cells, columns)
+  at::Tensor read(std::span<const model::Member> rows, std::span<const Hours> leads) const {
+    std::vector<at::Tensor> by_row;
+    for (const auto& [start, member] : rows) {
+      std::vector<Time> times;
+      for (const auto lead : leads) times.push_back(start + lead);
+      by_row.push_back(forecasts_->read_member(start, times, member));
+    }
+    return at::stack(by_row, 1);
+  }
+
   std::shared_ptr<data::Forecasts> forecasts_;
   bool check_;
 };

@@ -26,7 +26,8 @@ at::Tensor given(const SourceFacts& source, const RegionScores& region) {
   std::vector<int64_t> measures;
   for (const auto& [channel, metric] : region.measures) {
     const Channel northward{channel.level == 0 ? "10v" : "v", channel.level};
-    const bool whole = metric != "vector_rmse" || gives(source, northward);
+    const bool whole = (metric != "vector_rmse" || gives(source, northward)) &&
+                       (metric != "spread_skill" || source.members > 1);
     measures.push_back(whole && gives(source, channel) ? 1 : 0);
   }
   return at::outer(at::tensor(leads), at::tensor(measures)).to(at::kBool);
@@ -58,6 +59,7 @@ ModelScores add_up(Ledger& ledger, const SumsLayout& layout, const RegionScores&
   if (source.climatology) periods.push_back(*region.climatology_period);
   ModelScores scores{.name = source.name,
                      .description = source.description,
+                     .members = source.members,
                      .training_starts = starts_touching(periods, region),
                      .future_analyses = source.future_analyses,
                      .notes = source.notes};
@@ -90,6 +92,11 @@ ModelScores add_up(Ledger& ledger, const SumsLayout& layout, const RegionScores&
   scores.defined = given(source, region) & (values.isfinite() | broken);
   scores.values = values.where(scores.defined & values.isfinite(), NAN);
   scores.fluctuations = fluctuations(layout, sums[0], sums.slice(0, 1));
+
+  if (source.members > 1) {
+    scores.ranks = layout.ranks(sums[0]).narrow(-1, 0, source.members + 1);
+    scores.reliability = layout.reliability(sums[0]).narrow(-1, 0, source.members + 1);
+  }
 
   const std::array shape{std::ssize(layout.maps), layout.map_rows, layout.map_columns};
   const auto example = ledger.store.get(ledger.keys.at(region.example_start)).values;

@@ -16,7 +16,8 @@ class Builder {
     errors();
     wind();
     if (layout_.anomalies) anomalies();
-    if (!layout_.rain_thresholds.empty()) rain();
+    if (layout_.members > 1) spread();
+    if (layout_.rain) rain();
     return {measures_, at::cat(columns_, -1)};
   }
 
@@ -66,7 +67,17 @@ class Builder {
                  (mean(Moment::anomaly_variance) / mean(Moment::analysed_anomaly_variance)).sqrt());
   }
 
+  void spread() {
+    for_channels("crps", mean(Spread::crps));
+    for_channels("spread_skill", (mean(Spread::variance) / mean(Moment::squared_error)).sqrt());
+    for_channels("area_mean_crps", mean(Spread::crps_of_area_mean));
+  }
+
   void rain() {
+    measures_.push_back({layout_.channels[*layout_.rain], "total_ratio"});
+    columns_.push_back(1 + mean(Moment::error).narrow(-1, *layout_.rain, 1) /
+                               mean(SumsLayout::Part::analysed_rain));
+
     const auto forecast = mean(Event::forecast);
     const auto analysed = mean(Event::analysed);
     const auto hits = mean(Event::both);
@@ -77,6 +88,10 @@ class Builder {
     for_thresholds("pod", hits / analysed);
     for_thresholds("far", 1 - hits / forecast);
     for_thresholds("frequency_bias", forecast / analysed);
+    // The fair Brier score is (p - o)^2 - p (1 - p) / (M - 1), and p^2 = p - p (1 - p).
+    const auto brier = forecast + analysed - 2 * hits - mean(Event::variance);
+    for_thresholds("brier", brier);
+    for_thresholds("brier_skill", 1 - brier / (analysed * (1 - analysed)));
   }
 
   const SumsLayout& layout_;

@@ -16,6 +16,8 @@ namespace {
 std::string describe(const model::Model& model, const ModelOptions& options) {
   std::vector parts{"Preset " + model.preset.name};
   if (!options.description.empty()) parts.push_back(options.description);
+  if (options.ensemble.members > 1)
+    parts.push_back(fmt::format("{} members", options.ensemble.members));
   if (model.tuning() != nullptr) {
     const auto& made = *model.tuning();
     std::vector<std::string> periods;
@@ -33,7 +35,7 @@ class ModelSource : public Source {
               const std::shared_ptr<forecast::Frames>& frames, const ops::Compute& compute,
               const ModelOptions& options)
       : Source({.name = std::move(name), .description = describe(model, options)}),
-        forecaster_(model, frames, compute, options.near),
+        forecaster_(model, frames, compute, options.near, options.ensemble),
         check_(options.check) {
     if (forecaster_.layout() != frames->dataset().layout()) facts_.layout = forecaster_.layout();
     const auto summed = frames->dataset().accumulation();
@@ -49,7 +51,8 @@ class ModelSource : public Source {
     facts_.set_caveats(provenance.caveats);
     facts_.step = forecaster_.step();
     facts_.history = forecaster_.step();
-    facts_.batch_size = forecaster_.batch_size();
+    facts_.members = forecaster_.members();
+    facts_.batch_size = std::max<int64_t>(forecaster_.batch_size() / facts_.members, 1);
   }
 
   bool has(Time start, std::span<const Hours> leads) const override {
@@ -57,23 +60,24 @@ class ModelSource : public Source {
                                leads.back() / facts_.step);
   }
 
-  std::string other_inputs(Time start, Hours horizon) const override {
+  std::string other_inputs(Time start, std::span<const Hours> leads) const override {
     return forecast::driver_digests(forecaster_.frames(), start, facts_.step,
-                                    horizon / facts_.step);
+                                    leads.back() / facts_.step, facts_.members);
   }
 
   std::vector<std::string> forecast(const Batch& batch, std::span<const Hours> leads,
                                     const Receiver& receive) override {
     const int64_t steps = leads.back() / facts_.step;
-    std::vector<std::string> divergence(batch.starts.size());
-    forecaster_.run(batch.starts, steps, [&](int64_t step, const at::Tensor& state) {
-      if (check_) forecaster_.note_divergence(state, batch.starts, step, steps, divergence);
+    const auto rows = model::members_of(batch.starts, 0, facts_.members);
+    std::vector<std::string> divergence(rows.size());
+    forecaster_.run(rows, steps, [&](int64_t step, const at::Tensor& state) {
+      if (check_) forecaster_.note_divergence(state, rows, step, steps, divergence);
       const Hours lead = step * facts_.step;
       if (!std::ranges::binary_search(leads, lead)) return;
       forecast::floor_at_zero(state, forecaster_.layout());
-      receive(lead, forecaster_.frames().region().of(state));
+      receive(lead, by_start(forecaster_.frames().region().of(state), facts_.members));
     });
-    return divergence;
+    return first_of_each_start(divergence, facts_.members);
   }
 
  private:

@@ -83,7 +83,13 @@ std::vector<Time> Plan::times(std::span<const Time> some_starts, Hours before) c
   return {all.begin(), all.end()};
 }
 
-SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies,
+int64_t Plan::most_members() const {
+  int64_t most = 1;
+  for (const auto& source : sources) most = std::max(most, source->facts().members);
+  return most;
+}
+
+SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies, int64_t members,
                      const ScoreOptions& options) {
   if (options.steps < 1 || options.step < Hours(1)) {
     fail<ConfigError>("Scoring needs at least one step, but found {} of {} h.", options.steps,
@@ -96,6 +102,11 @@ SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies,
     const std::set thresholds(options.rain_thresholds.begin(), options.rain_thresholds.end());
     layout.rain_thresholds.assign(thresholds.begin(), thresholds.end());
   }
+
+  layout.members = members;
+  for (const auto& channel :
+       members > 1 ? headline_channels(layout.channels) : std::vector<Channel>())
+    layout.ranked.push_back(std::ranges::find(layout.channels, channel) - layout.channels.begin());
 
   layout.map_lead = options.map_lead.value_or(layout.leads.back());
   if (std::ranges::count(layout.leads, layout.map_lead) == 0) {
@@ -127,7 +138,8 @@ Plan plan_starts(forecast::Frames& frames, const Sources& sources, const ScoreOp
   plan.starts = forecast::usable_starts(frames, options.period,
                                         {.step = plan.spacing,
                                          .steps_after = plan.horizon / plan.spacing,
-                                         .steps_before = plan.history / plan.spacing});
+                                         .steps_before = plan.history / plan.spacing},
+                                        options.start_hours);
 
   for (const auto& source : sources) {
     const auto& name = source->facts().name;

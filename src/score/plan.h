@@ -18,10 +18,11 @@ struct Plan {
 
   /// Ascending: from `before` each start up to its horizon.
   std::vector<Time> times(std::span<const Time> some_starts, Hours before) const;
+  int64_t most_members() const;
 };
 
 /// Both throw ConfigError for options that cannot be scored.
-SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies,
+SumsLayout plan_sums(const Layout& fields, const Window& cells, bool anomalies, int64_t members,
                      const ScoreOptions& options);
 Plan plan_starts(forecast::Frames& frames, const Sources& sources, const ScoreOptions& options,
                  std::span<const Hours> leads);

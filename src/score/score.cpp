@@ -31,8 +31,9 @@ class Scorer {
     const auto grid = frames.dataset().grid().crop(frames.region());
     std::vector<std::pair<std::string, Window>> windows{{name, grid.whole()}};
     for (const auto& part : parts) windows.emplace_back(part.name, cells_of(part, grid));
-    plan_ = plan_starts(frames, sources, options,
-                        plan_sums(frames.dataset().layout(), grid.whole(), false, options).leads);
+    plan_ =
+        plan_starts(frames, sources, options,
+                    plan_sums(frames.dataset().layout(), grid.whole(), false, 1, options).leads);
     fit_climatology(sources);
     for (const auto& [own_name, cells] : windows) {
       areas_.emplace_back(own_name, cells, frames, plan_, climatology_ ? &*climatology_ : nullptr,
@@ -100,10 +101,12 @@ class Scorer {
   }
 
   int64_t batch_size(const Source& source) const {
-    if (options_.batch_size > 0) return options_.batch_size;
+    const int64_t members = source.facts().members;
+    if (options_.batch_size > 0) return std::max<int64_t>(options_.batch_size / members, 1);
     if (source.facts().batch_size > 0) return source.facts().batch_size;
     // A CPU is fastest on what fits its cache.
-    return options_.device.is_cpu() ? 2 : states_at_once(frames_.dataset());
+    return std::max<int64_t>(
+        (options_.device.is_cpu() ? 2 : states_at_once(frames_.dataset())) / members, 1);
   }
 
   Fetched fetch(std::span<const Time> starts) const {
@@ -123,7 +126,7 @@ class Scorer {
     std::vector<Time> starts;
     for (const auto start : fetched.batch.starts) {
       auto inputs = fmt::format("{} {} {}", to_string(start), start == plan_.starts.front(),
-                                source.other_inputs(start, plan_.horizon));
+                                source.other_inputs(start, leads_of(source.facts(), plan_.leads)));
       for (const auto time : plan_.times({&start, 1}, source.facts().history)) {
         inputs += fmt::format(" {}", fetched.digests.at(time));
       }

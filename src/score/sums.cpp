@@ -7,6 +7,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/variables.h"
+#include "score/ensemble.h"
 
 namespace australis::score {
 namespace {
@@ -18,16 +19,22 @@ at::Tensor squared_row_sums(const at::Tensor& fields) {
   return at::linalg_vector_norm(fields, 2, -1).square_();
 }
 
-// Lays a source's own channels over the analysis.
+at::Tensor block(const at::Tensor& sums, auto number, size_t size) {
+  return sums.narrow(-1, static_cast<int64_t>(number) * static_cast<int64_t>(size),
+                     static_cast<int64_t>(size));
+}
+
+// Lays a source's own channels (starts, members, channels, rows, columns) over the analysis.
 at::Tensor complete(const at::Tensor& state, const Layout& layout,
                     const std::vector<Channel>& channels, const at::Tensor& analysis) {
   const auto own = layout.channels();
-  std::vector<at::Tensor> fields = analysis.unbind(1);
+  std::vector<at::Tensor> fields =
+      analysis.unsqueeze(1).expand({-1, state.size(1), -1, -1, -1}).unbind(2);
   for (size_t i = 0; i < channels.size(); ++i) {
     const auto found = std::ranges::find(own, channels[i]);
-    if (found != own.end()) fields[i] = state.select(1, found - own.begin());
+    if (found != own.end()) fields[i] = state.select(2, found - own.begin());
   }
-  return at::stack(fields, 1);
+  return at::stack(fields, 2);
 }
 
 }  // namespace
@@ -49,6 +56,18 @@ std::span<const Time> take(std::span<const Time>& rest, int64_t count) {
   const auto taken = rest.first(std::min<size_t>(count, rest.size()));
   rest = rest.subspan(taken.size());
   return taken;
+}
+
+at::Tensor by_start(const at::Tensor& rows, int64_t members) {
+  return members > 1 ? rows.unflatten(0, {-1, members}) : rows;
+}
+
+std::vector<std::string> first_of_each_start(std::span<const std::string> faults, int64_t members) {
+  std::vector<std::string> first(faults.size() / members);
+  for (size_t i = 0; i < faults.size(); ++i) {
+    if (first[i / members].empty()) first[i / members] = faults[i];
+  }
+  return first;
 }
 
 std::vector<Hours> leads_of(const SourceFacts& source, std::span<const Hours> leads) {
@@ -76,15 +95,50 @@ at::Tensor Batch::after(const at::Tensor& by_time, Hours offset) const {
   return at::stack(entries);
 }
 
+int64_t SumsLayout::size_of(Part part) const {
+  const int64_t bins = members > 1 ? members + 1 : 0;
+  const std::array sizes{(anomalies ? 7 : 3) * std::ssize(channels),
+                         4 * std::ssize(rain_thresholds),
+                         int64_t{rain ? 1 : 0},
+                         (members > 1 ? 3 : 0) * std::ssize(channels),
+                         std::ssize(ranked) * bins,
+                         2 * std::ssize(rain_thresholds) * bins};
+  return sizes.at(static_cast<size_t>(part));
+}
+
+int64_t SumsLayout::offset_of(Part part) const {
+  int64_t offset = 0;
+  for (int earlier = 0; earlier < static_cast<int>(part); ++earlier)
+    offset += size_of(static_cast<Part>(earlier));
+  return offset;
+}
+
+int64_t SumsLayout::width() const {
+  return offset_of(Part::reliability) + size_of(Part::reliability);
+}
+
+at::Tensor SumsLayout::of(const at::Tensor& sums, Part part) const {
+  return sums.narrow(-1, offset_of(part), size_of(part));
+}
+
 at::Tensor SumsLayout::of(const at::Tensor& sums, Moment moment) const {
-  const auto count = std::ssize(channels);
-  return sums.narrow(-1, static_cast<int64_t>(moment) * count, count);
+  return block(sums, moment, channels.size());
 }
 
 at::Tensor SumsLayout::of(const at::Tensor& sums, Event event) const {
-  const auto count = std::ssize(rain_thresholds);
-  return sums.narrow(-1, moments() * std::ssize(channels) + static_cast<int64_t>(event) * count,
-                     count);
+  return block(of(sums, Part::events), event, rain_thresholds.size());
+}
+
+at::Tensor SumsLayout::of(const at::Tensor& sums, Spread spread) const {
+  return block(of(sums, Part::spread), spread, channels.size());
+}
+
+at::Tensor SumsLayout::ranks(const at::Tensor& sums) const {
+  return of(sums, Part::ranks).unflatten(-1, {std::ssize(ranked), members + 1});
+}
+
+at::Tensor SumsLayout::reliability(const at::Tensor& sums) const {
+  return of(sums, Part::reliability).unflatten(-1, {2, std::ssize(rain_thresholds), members + 1});
 }
 
 at::Tensor SumsLayout::map_fields(const at::Tensor& states) const {
@@ -117,13 +171,40 @@ at::Tensor SumAccumulator::anomaly_moments(const at::Tensor& anomaly) const {
   return at::cat({means[0], (means[0] - means[1].square()).clamp_min_(0)}, 1);
 }
 
-at::Tensor SumAccumulator::rain_events(const at::Tensor& state, const at::Tensor& analysis) const {
-  const auto rain = state.narrow(1, *layout_.rain, 1);
-  const auto forecast = rain >= thresholds_;
-  const auto analysed = analysis.narrow(1, *layout_.rain, 1) >= thresholds_;
-  const auto shares = area_mean(at::cat({forecast, analysed, forecast & analysed}, 1).sum(-1));
+void SumAccumulator::add_rain(const at::Tensor& sums, const at::Tensor& members,
+                              const at::Tensor& analysis) const {
+  const auto rain = members.narrow(2, *layout_.rain, 1);
+  const auto analysed_rain = analysis.narrow(1, *layout_.rain, 1);
+  layout_.of(sums, SumsLayout::Part::analysed_rain).copy_(area_mean(analysed_rain.sum(-1)));
+  if (layout_.rain_thresholds.empty()) return;
+  const int64_t size = members.size(1);
+  const auto count = (rain >= thresholds_).sum(1, false, at::kFloat);
+  const auto chance = count / size;
+  const auto analysed = (analysed_rain >= thresholds_).to(at::kFloat);
+  const auto variance = count * (1 - chance) / std::max<int64_t>(size - 1, 1);
+  const auto shares =
+      area_mean(at::cat({chance, analysed, chance * analysed, variance}, 1).sum(-1));
   // NaN must not pass for a dry forecast.
-  return shares + 0 * rain.sum({2, 3});
+  layout_.of(sums, SumsLayout::Part::events).copy_(shares + 0 * rain.sum({1, 3, 4}));
+  if (size == 1) return;
+  const auto table = layout_.reliability(sums).narrow(-1, 0, size + 1);
+  const auto cells = weights_.unsqueeze(1).expand_as(count);
+  table.select(1, 0).copy_(histogram(count, cells, size + 1));
+  table.select(1, 1).copy_(histogram(count, cells * analysed, size + 1));
+}
+
+void SumAccumulator::add_spread(const at::Tensor& sums, const at::Tensor& members,
+                                const at::Tensor& analysis) const {
+  const int64_t size = members.size(1);
+  const auto errors = members - analysis.unsqueeze(1);
+  layout_.of(sums, Spread::crps).copy_(area_mean(crps_row_sums(errors)));
+  const auto of_area = area_mean(errors.sum(-1)).unsqueeze(-1);
+  layout_.of(sums, Spread::crps_of_area_mean).copy_(crps_row_sums(of_area));
+  if (size == 1) return;
+  const auto squares = squared_row_sums(errors - errors.mean(1, true)).sum(1);
+  layout_.of(sums, Spread::variance).copy_(area_mean(squares) * (size + 1) / (size * (size - 1)));
+  const auto ranked = errors.index_select(2, at::tensor(layout_.ranked).to(errors.device()));
+  layout_.ranks(sums).narrow(-1, 0, size + 1).copy_(rank_shares(ranked, weights_));
 }
 
 void SumAccumulator::prepare(const Batch& batch) {
@@ -138,8 +219,9 @@ void SumAccumulator::begin(const Batch& batch) {
 void SumAccumulator::add(const SourceFacts& source, const Batch& batch, Hours lead,
                          const at::Tensor& forecast) {
   const auto analysis = batch.after(batch.analyses, lead);
-  auto state = forecast.to(analysis.device());
-  if (source.layout) state = complete(state, *source.layout, layout_.channels, analysis);
+  auto members = (source.members > 1 ? forecast : forecast.unsqueeze(1)).to(analysis.device());
+  if (source.layout) members = complete(members, *source.layout, layout_.channels, analysis);
+  const auto state = source.members > 1 ? members.mean(1) : members.squeeze(1);
 
   auto error = state - analysis;
   if (lead == layout_.map_lead) {
@@ -154,9 +236,11 @@ void SumAccumulator::add(const SourceFacts& source, const Batch& batch, Hours le
     sums.push_back(anomaly_moments(at::sub_out(error, state, batch.after(batch.climate, lead))));
     sums.push_back(batch.after(analysed_moments_, lead));
   }
-  if (!layout_.rain_thresholds.empty()) sums.push_back(rain_events(state, analysis));
   const auto place = std::ranges::find(layout_.leads, lead) - layout_.leads.begin();
-  records_.narrow(1, place * layout_.width(), layout_.width()).copy_(at::cat(sums, 1));
+  const auto own = records_.narrow(1, place * layout_.width(), layout_.width());
+  layout_.of(own, SumsLayout::Part::moments).copy_(at::cat(sums, 1));
+  if (layout_.rain) add_rain(own, members, analysis);
+  if (layout_.members > 1) add_spread(own, members, analysis);
 }
 
 SumAccumulator::Result SumAccumulator::finish() const {

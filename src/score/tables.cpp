@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "australis/core/table.h"
+#include "australis/core/variables.h"
 #include "australis/io/files.h"
 #include "australis/score/scores.h"
 
@@ -98,12 +99,63 @@ std::string differences_table(std::span<const RegionScores> regions, const Notes
   return text;
 }
 
+// Calls `rows` for each ensemble and lead that gives the field, with the first columns and the
+// note.
+void for_each_histogram(std::span<const RegionScores> regions, const Notes& notes,
+                        const auto& rows) {
+  for (const auto& region : regions) {
+    for (const auto& model : region.models) {
+      for (int64_t field = 0; model.members > 1 && field < std::ssize(region.ranked); ++field) {
+        const auto& [variable, level] = region.ranked[field];
+        for (int64_t lead = 0; lead < std::ssize(region.leads); ++lead) {
+          if (!model.defined[lead][*region.find({region.ranked[field], "crps"})].item<bool>())
+            continue;
+          const auto columns =
+              fmt::format("{},{},{},{},{}", csv_cell(region.name), csv_cell(model.name), variable,
+                          level == 0 ? "" : std::to_string(level), region.leads[lead].count());
+          rows(region, model, field, lead, columns, notes.of({&model}));
+        }
+      }
+    }
+  }
+}
+
+void write_histograms(const std::filesystem::path& folder, std::span<const RegionScores> regions,
+                      const Notes& notes) {
+  const std::string first_columns = "region,model,variable,level,lead_hours,";
+  auto ranks = first_columns + "rank,share" + notes.header();
+  auto reliability =
+      first_columns + "threshold_mm,probability,share,observed_frequency" + notes.header();
+  for_each_histogram(
+      regions, notes,
+      [&](const RegionScores& region, const ModelScores& model, int64_t field, int64_t lead,
+          const std::string& columns, const std::string& note) {
+        const auto shares = model.ranks.accessor<double, 3>()[lead][field];
+        for (int64_t rank = 0; rank <= model.members; ++rank)
+          ranks += fmt::format("{},{},{}{}", columns, rank, number(shares[rank]), note);
+        if (!variable(region.ranked[field].variable).precipitation) return;
+        const auto table = model.reliability.accessor<double, 4>()[lead];
+        for (int64_t i = 0; i < std::ssize(region.rain_thresholds); ++i) {
+          for (int64_t count = 0; count <= model.members; ++count) {
+            reliability += fmt::format(
+                "{},{},{},{},{}{}", columns, region.rain_thresholds[i],
+                number(static_cast<double>(count) / static_cast<double>(model.members)),
+                number(table[0][i][count]), number(table[1][i][count] / table[0][i][count]), note);
+          }
+        }
+      });
+  io::write_text(folder / "ranks.csv", ranks);
+  io::write_text(folder / "reliability.csv", reliability);
+}
+
 }  // namespace
 
 void write_tables(const std::filesystem::path& folder, std::span<const RegionScores> regions) {
   const Notes notes(regions);
   io::write_text(folder / "scores.csv", scores_table(regions, notes));
   io::write_text(folder / "differences.csv", differences_table(regions, notes));
+  if (std::ranges::count(regions, "crps", &RegionScores::main_metric) > 0)
+    write_histograms(folder, regions, notes);
 }
 
 }  // namespace australis::score

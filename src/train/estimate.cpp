@@ -10,7 +10,8 @@ TrainEstimate estimate(const model::Model& given, const std::shared_ptr<forecast
                        const ops::Compute& compute, const TrainOptions& options) {
   const Samples samples(*frames, given.preset.step, options);
   auto model = given;
-  if (model::layout_for(model, frames->dataset().layout()) != frames->dataset().layout())
+  if (model::layout_for(model, frames->dataset().layout()) != frames->dataset().layout() ||
+      options.members > 1 || model.adapter->members > 1)
     survey(model, *frames, samples, options);
   const auto chosen =
       forecast::accurate_compute(model, *frames, compute, samples.training().front());

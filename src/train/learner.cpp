@@ -29,6 +29,8 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
     : frames_(std::move(frames)),
       device_(compute.device),
       step_(model.preset.step),
+      ensemble_(options.members > 1),
+      seed_(options.seed),
       training_steps_(options.rollout_steps),
       plan_(plan ? *plan
                  : plan_memory(model, frames_->dataset(), compute, options,
@@ -101,9 +103,15 @@ std::vector<Time> Learner::pass_starts(std::span<const Time> starts, int64_t sam
   return taken;
 }
 
-TensorList Learner::fetch(const std::vector<Time>& starts, int64_t steps) const {
-  return {frames_->sequences(starts, step_, -1, model::kHistory + steps, device_),
-          network_.time_codes(starts, steps)};
+at::Tensor Learner::fetch(const std::vector<Time>& starts, int64_t steps) const {
+  return frames_->sequences(starts, step_, -1, model::kHistory + steps, device_);
+}
+
+at::Tensor Learner::codes(const std::vector<Time>& starts, PassShape shape) const {
+  if (!ensemble_) return network_.time_codes(starts, shape.steps);
+  auto members = model::members_of(starts, 0, 1);
+  std::ranges::copy(model::members_of(starts, 1, 1), std::back_inserter(members));
+  return network_.member_codes(members, shape.steps, seed_, shape.round);
 }
 
 at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
@@ -118,7 +126,7 @@ at::Tensor Learner::accumulate(const ops::TensorFunction& pass, PassShape shape,
     starts = starts.subspan(real);
     const bool fetched =
         fetching_.valid() && fetching_starts_ == taken && fetching_steps_ == shape.steps;
-    auto inputs = fetched ? fetching_.get() : fetch(taken, shape.steps);
+    TensorList inputs{fetched ? fetching_.get() : fetch(taken, shape.steps), codes(taken, shape)};
     fetching_starts_ = pass_starts(starts.empty() ? upcoming : starts, shape.samples);
     fetching_steps_ = shape.steps;
     fetching_ = {};
@@ -181,7 +189,7 @@ Update Learner::update(std::span<const Time> starts, std::span<const Time> upcom
     TensorList reached;
     const auto loss =
         replay_ ? accumulate_replayed(draws, upcoming, weight, reached)
-                : accumulate(training_pass_, {plan_.micro_batch, training_steps_},
+                : accumulate(training_pass_, {plan_.micro_batch, training_steps_, number},
                              parallel::share_of(starts), parallel::share_of(upcoming), weight);
     const auto norm = finish_({at::tensor(
         {rates.usual, static_cast<double>(number), loss_scale_, rates.whole}, at::kFloat)})[0];
@@ -218,7 +226,13 @@ Evaluation Learner::evaluate(std::span<const Time> starts, int64_t steps, Progre
     };
     const auto observe = [&](int64_t step, const at::Tensor& state) {
       const auto truth = states[model::kHistory - 1 + step];
-      squares[0][step - 1] += mean_square(network_.normaliser().physical(state) - truth);
+      const auto errors =
+          network_.normaliser().physical(state).unflatten(0, {-1, truth.size(0)}) - truth;
+      // On average, the product of two members' errors is the squared error of a large ensemble's
+      // mean.
+      squares[0][step - 1] +=
+          ensemble_ ? mean_square(errors.mean(0)) - mean_square(errors[0] - errors[1]) / 4
+                    : mean_square(errors[0]);
       squares[1][step - 1] += mean_square(states[model::kHistory - 1] - truth);
     };
     const auto loss = objective_(states, in[1].to(device_), sample_weights, {}, observe);
@@ -231,7 +245,7 @@ Evaluation Learner::evaluate(std::span<const Time> starts, int64_t steps, Progre
                                1 / static_cast<double>(starts.size()));
   const auto errors = squares.cpu();
   parallel::sum(errors);
-  errors.sqrt_();
+  errors.clamp_min_(0).sqrt_();
   const double mean = parallel::sum(loss.item<double>());
   return {std::isfinite(mean) ? mean : kNotFinite, errors[0], errors[1]};
 }

@@ -29,7 +29,8 @@ inline constexpr double kNotFinite = std::numeric_limits<double>::max();
 
 struct Evaluation {
   double loss = 0;  ///< May be kNotFinite.
-  /// RMSE over the region in physical units: float64 (leads, channels), on the CPU.
+  /// RMSE over the region in physical units, of the mean if it is an ensemble: float64 (leads,
+  /// channels), on the CPU.
   at::Tensor errors;
   at::Tensor persistence;
 };
@@ -75,6 +76,7 @@ class Learner {
   struct PassShape {
     int64_t samples;
     int64_t steps;
+    int64_t round = 0;  ///< Of an ensemble's noise.
   };
 
   /// The sum over passes, in each of which a sample has `weight`.
@@ -87,11 +89,14 @@ class Learner {
                                  std::span<const Time> upcoming, double weight,
                                  ops::TensorList& reached);
   std::vector<Time> pass_starts(std::span<const Time> starts, int64_t samples) const;
-  ops::TensorList fetch(const std::vector<Time>& starts, int64_t steps) const;
+  at::Tensor codes(const std::vector<Time>& starts, PassShape shape) const;
+  at::Tensor fetch(const std::vector<Time>& starts, int64_t steps) const;
 
   std::shared_ptr<forecast::Frames> frames_;
   at::Device device_;
   Hours step_;
+  bool ensemble_;
+  uint64_t seed_;
   int64_t training_steps_;
   MemoryPlan plan_;
   Optimiser optimiser_;
@@ -104,7 +109,7 @@ class Learner {
   double loss_scale_ = 1;
   std::vector<Time> fetching_starts_;
   int64_t fetching_steps_ = 0;
-  std::future<ops::TensorList> fetching_;
+  std::future<at::Tensor> fetching_;
 };
 
 }  // namespace australis::train

@@ -48,7 +48,10 @@ int64_t memory_budget(const TrainOptions& options, at::Device device) {
 
 MemoryPlan plan_memory(const model::Model& model, const data::Dataset& dataset,
                        const ops::Compute& compute, const TrainOptions& options, int64_t budget) {
-  const auto sample = model::footprint(model.preset, dataset.grid(), dataset.layout(), compute);
+  auto sample = model::footprint(model.preset, dataset.grid(), dataset.layout(), compute);
+  const int64_t rows = options.members > 1 ? 2 : 1;  // Of a pass, for each start.
+  for (int64_t* bytes : {&sample.kept, &sample.kept_by_blocks, &sample.working, &sample.state})
+    *bytes *= rows;
   const int64_t steps = options.replay_buffer > 0 ? 1 : options.rollout_steps;
   // The replay buffer lies in main memory.
   const int64_t replayed =
@@ -57,8 +60,10 @@ MemoryPlan plan_memory(const model::Model& model, const data::Dataset& dataset,
   const int64_t batch = (options.batch_size - 1) / parallel::place().size + 1;
   const bool chosen = options.micro_batch > 0;
   const int64_t largest = std::min(
-      batch, chosen ? options.micro_batch
-                    : model::efficient_batch(model.preset, dataset.grid(), compute.device));
+      batch,
+      chosen ? options.micro_batch
+             : (model::efficient_batch(model.preset, dataset.grid(), compute.device) + rows - 1) /
+                   rows);
 
   std::vector<MemoryPlan> plans;
   for (int64_t size = largest; size >= (chosen ? largest : 1); --size) {

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <cmath>
+
 #include "australis/forecast/rollout.h"
 #include "australis/ops/operators.h"
 #include "train/loss_weights.h"
@@ -17,6 +19,25 @@ Tensor cell_weights(const Grid& grid, const Window& region) {
   return weights.flatten();
 }
 
+// The almost-fair CRPS of AIFS-CRPS (Lang et al. 2024, arXiv:2412.15832), with their alpha of 0.95:
+// 1 - (1 - alpha) / members. The fair form leaves one member free wherever the other is right.
+constexpr float kSpreadWeight = 0.975F;
+
+// The Poisson deviance of 1 + amount / unit, whose logarithm the model gives. Its slope in that
+// logarithm is the error in the amount itself, so it is least at the mean. An absolute error is
+// least at the median, which is no rain at all on most days.
+Tensor deviance(const Tensor& forecast, const Tensor& truth,
+                const model::Normaliser::Logarithmic& form) {
+  constexpr double kSteepest = 6;  // Beyond this logarithm, the loss goes on in a straight line.
+  const auto given = (forecast - form.zero) * form.scale;
+  const auto wanted = (truth - form.zero) * form.scale;
+  const auto held = given.clamp_max(kSteepest);
+  const auto loss = held.exp() * (1 + given - held) - wanted.exp() * (1 + given - wanted);
+  // Over the mean of a log-normal, the slope is of the order of an absolute error's.
+  const double mean = std::exp(form.scale * (form.scale / 2 - form.zero));
+  return loss / (form.scale * mean);
+}
+
 }  // namespace
 
 Objective::Objective(const model::Network& network, const data::Dataset& dataset,
@@ -30,38 +51,61 @@ Objective::Objective(const model::Network& network, const data::Dataset& dataset
       cell_weights_(cell_weights(dataset.grid(), boundary.region(dataset)).to(device)),
       ring_shares_(boundary.shares(dataset.grid(), device)) {
   if (options.loss_units == LossUnits::physical) channel_weights_ *= network.normaliser().units();
+  if (options.members > 1 || options.rain_loss == RainLoss::median) return;
+  for (const auto& form : network.normaliser().logarithmic()) {
+    if (!variable(dataset.layout().surface[form.channel]).accumulates) continue;
+    amounts_.push_back({form, channel_weights_[form.channel].clone()});
+    channel_weights_[form.channel].zero_();
+  }
 }
 
-Tensor Objective::operator()(const Tensor& states, const Tensor& time_codes,
+Tensor Objective::loss_of(const Tensor& state, const Tensor& truth, const Tensor& sample_weights,
+                          int64_t steps) const {
+  const auto field_weights = sample_weights.outer(channel_weights_).flatten() / steps;
+  const auto target = truth.view({field_weights.size(0), -1});
+  if (state.size(0) > truth.size(0)) {
+    return ops::pair_crps(state.view({2, target.size(0), -1}), target, field_weights, cell_weights_,
+                          kSpreadWeight);
+  }
+  auto loss = ops::absolute_error(state.view_as(target), target, field_weights, cell_weights_);
+  for (const auto& [form, weight] : amounts_) {
+    const auto by_cell =
+        deviance(state.select(1, form.channel), truth.select(1, form.channel), form);
+    loss = loss + weight / steps * sample_weights.dot(by_cell.flatten(1).mv(cell_weights_));
+  }
+  return loss;
+}
+
+Tensor Objective::operator()(const Tensor& states, const Tensor& codes,
                              const Tensor& sample_weights, Recomputation recomputation,
                              const Observer& observe) const {
-  const int64_t steps = time_codes.size(0);
+  const int64_t steps = codes.size(0);
   const int64_t first_counted = loss_steps_ == LossSteps::all ? 1 : steps;
-  const auto field_weights =
-      sample_weights.outer(channel_weights_).flatten() / (steps - first_counted + 1);
   const auto& normaliser = network_.normaliser();
-  const auto as_fields = [](const Tensor& state) {
-    return state.view({state.size(0) * state.size(1), -1});
+  const bool pair = codes.size(1) > states.size(1);
+  const auto for_each_member = [&](const Tensor& some) {
+    return pair ? at::cat({some, some}, -4) : some;
   };
 
   const auto advance = [&](int64_t step, const Tensor& previous, const Tensor& current) {
     const auto once = [this, recomputation](const ops::TensorList& in) -> ops::TensorList {
       return {network_.advance(in[0], in[1], in[2], recomputation.blocks)};
     };
-    const ops::TensorList inputs{previous, current, time_codes[step]};
+    const ops::TensorList inputs{previous, current, codes[step]};
     return (step < recomputation.steps ? ops::recompute(once, inputs) : once(inputs))[0];
   };
   const auto truth = [&](int64_t step) {
     return normaliser.normalise(states[model::kHistory + step - 1]);
   };
+  const auto driver = [&](int64_t step) { return for_each_member(truth(step)); };
   ops::TensorList losses;
-  forecast::roll_out(advance, normaliser.normalise(states.narrow(0, 0, model::kHistory)), steps,
-                     {ring_shares_, truth}, [&](int64_t step, const Tensor& state) {
-                       if (observe) observe(step, state.detach());
-                       if (step < first_counted) return;
-                       losses.push_back(ops::absolute_error(
-                           as_fields(state), as_fields(truth(step)), field_weights, cell_weights_));
-                     });
+  forecast::roll_out(
+      advance, for_each_member(normaliser.normalise(states.narrow(0, 0, model::kHistory))), steps,
+      {ring_shares_, driver}, [&](int64_t step, const Tensor& state) {
+        if (observe) observe(step, state.detach());
+        if (step >= first_counted)
+          losses.push_back(loss_of(state, truth(step), sample_weights, steps - first_counted + 1));
+      });
   return at::stack(losses).sum();
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "australis/model/noise.h"
+
 namespace australis::train {
 namespace {
 
@@ -29,7 +31,8 @@ model::Adapter laid_over(model::Adapter adapter, const Tensor& flat) {
   return adapter;
 }
 
-// An added variable's embedding and head are new, and learn as fast as the low-rank layers.
+// An added variable's embedding and head are new, as are noise maps, and learn as fast as the
+// low-rank layers.
 bool is_of_added_variable(const std::string& name, const model::Adapter& adapter) {
   return std::ranges::any_of(adapter.added_variables, [&](const auto& added) {
     return (name + ".").find("." + added.first + ".") != std::string::npos;
@@ -60,7 +63,7 @@ Optimiser::Optimiser(const model::Adapter& initial, at::Device device, double we
   for (const auto& [name, layer] : initial.layers)
     groups_.back().size += room_for(layer.a) + room_for(layer.b);
   for (const auto& [name, tensor] : initial.replacements) {
-    const bool whole = !is_of_added_variable(name, initial);
+    const bool whole = !is_of_added_variable(name, initial) && !model::is_noise_map(name);
     if (const auto last = groups_.back(); whole != last.whole)
       groups_.push_back({last.offset + last.size, 0, whole});
     groups_.back().size += room_for(tensor);

@@ -8,6 +8,8 @@ namespace {
 
 // Chosen on real weather and on the simulated atmosphere: see docs/skill.md.
 constexpr RolloutStage kShortToLong[]{{1, 0.5}, {2, 0.7}, {4, 0.9}};
+// Only roll-outs of several steps can teach how the spread grows: see docs/ensembles.md.
+constexpr RolloutStage kForEnsembles[]{{1, 0.3}, {4, 0.8}};
 
 constexpr double kLowRankRate = 5e-4;
 constexpr double kFromScratchRate = 1e-3;
@@ -20,7 +22,9 @@ std::vector<RolloutStage> default_stages(const Samples& samples, const TrainOpti
   std::vector<RolloutStage> stages;
   // A replay buffer's forecasts all begin at lead zero, so they lengthen by themselves.
   if (options.replay_buffer > 0 || samples.asked_steps() < kFewestSteps) return stages;
-  std::ranges::copy_if(kShortToLong, std::back_inserter(stages),
+  using Stages = std::span<const RolloutStage>;
+  std::ranges::copy_if(options.members > 1 ? Stages(kForEnsembles) : Stages(kShortToLong),
+                       std::back_inserter(stages),
                        [&](const auto& stage) { return stage.steps < options.rollout_steps; });
   return stages;
 }
@@ -42,7 +46,9 @@ void plan_validation(Recipe& recipe, const Samples& samples, const TrainOptions&
   const int64_t epochs = (first_plan.steps - 1) / samples.steps_per_epoch() + 1;
   const int64_t wanted = std::clamp<int64_t>(samples.validation_count(), 1, kEnoughStarts);
   // Training starts can tell that a run did harm, but not which of its epochs is the best.
-  const int64_t after_start = samples.held_out().empty() ? 1
+  // Nor can the CRPS of pairs, whose noise would favour some epoch of short roll-outs.
+  const bool only_at_end = samples.held_out().empty() || (options.members > 1 && !options.patience);
+  const int64_t after_start = only_at_end ? 1
                               : options.patience
                                   ? epochs
                                   : std::clamp<int64_t>(affordable / wanted - 1, 1, epochs);

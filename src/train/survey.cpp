@@ -8,6 +8,7 @@
 #include "australis/core/error.h"
 #include "australis/core/random.h"
 #include "australis/forecast/starts.h"
+#include "australis/model/noise.h"
 #include "australis/weights/hash.h"
 
 namespace australis::train {
@@ -60,6 +61,18 @@ std::string survey(model::Model& model, forecast::Frames& frames, const Samples&
   const auto& dataset = frames.dataset();
   const auto& layout = dataset.layout();
   const auto known = model::layout_for(model, layout).surface;
+  for (const auto& name : known) {
+    if (std::ranges::count(layout.surface, name) == 0)
+      fail<ConfigError>("The adapter gives '{}', so training needs it. Add it to data.variables.",
+                        name);
+  }
+  if (options.members > 1 && options.replay_buffer > 0) {
+    fail<ConfigError>(
+        "train.replay_buffer keeps one forecast from each start, but an ensemble needs two. Leave "
+        "it "
+        "unset, or set ensemble.members: 1.");
+  }
+  model::set_members(model, options.members, options.seed);
   auto& made = model.adapter->provenance;
   made.region = dataset.grid().crop(frames.region()).box();
   made.layout = layout;

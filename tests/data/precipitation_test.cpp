@@ -161,6 +161,7 @@ TEST_F(Precipitation, MeansOfAmountsAreRefused) {
   const auto six_hours = with_bounds(rain(every(6, 6, 24), constant(1)), 5, 0);
   EXPECT_THAT(reading(from_cdo(six_hours, "Mon: cdo timselmean,6 a.nc b.nc")),
               FailsWith("means of amounts"));
+  EXPECT_THAT(reading(from_cdo(six_hours, "Mon: cdo timselmax,6 a.nc b.nc")), FailsWith("maximum"));
   EXPECT_THAT(reading(rain(every(1, 1, 6), showers, {{"cell_methods", "time: maximum"}})),
               FailsWith("maximum"));
 }

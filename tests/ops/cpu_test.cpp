@@ -69,7 +69,7 @@ class CpuTest : public ::testing::TestWithParam<InstructionSet> {
     results.insert(results.end(),
                    {attended.output, dy.padding, fused.mlp(x, up, down, false).output,
                     fused.input_gradient(dy.qkv.slice(0, 0, 21), up),
-                    fused.norm_gradient({{}, dy.qkv}, qkv, padding, false, true).scale});
+                    fused.norm_gradient({{}, dy.qkv}, qkv, {padding}, false, true).scale});
     for (auto& result : results) result = result.flatten().to(at::kFloat) / result.norm();
     return at::cat(results);
   }

@@ -11,7 +11,10 @@ using testing::relative_error;
 
 class KernelTest : public ::testing::TestWithParam<Compute> {
  protected:
-  void SetUp() override { at::manual_seed(1); }
+  void SetUp() override {
+    at::manual_seed(1);
+    setenv("AUSTRALIS_UNTRIED_KERNELS", "1", 1);
+  }
 
   Tensor floats(at::IntArrayRef shape, double scale = 1) const {
     return (at::randn(shape) * scale).to(device);
@@ -184,15 +187,20 @@ TEST_P(KernelTest, LevelAttentionAndItsGradient) {
 }
 
 TEST_P(KernelTest, NormAndItsGradient) {
+  std::vector<Affine> affines;
   for (const int64_t width : {32, 256, 512, 1024, 2048, 4096}) {
-    const auto scale = floats({width});
-    const auto shift = floats({width});
+    affines.push_back({floats({width}), floats({width})});
+    for (const int64_t run : {1, 13})
+      affines.push_back({floats({3, width}), floats({3, width}), run});
+  }
+  for (const auto& affine : affines) {
+    const int64_t width = affine.scale.size(-1);
     for (const auto& x : {operands({39, width}) + 3, floats({39, width}, 100)}) {
       for (const auto& residual : {Tensor(), floats({39, width}), floats({3, width})}) {
         for (const auto& request :
              std::vector<StreamRequest>{{true, {}}, {true, type}, {false, type}}) {
-          const auto found = fused.norm(x, scale, shift, residual, request);
-          const auto expected = plain.norm(x, scale, shift, residual, request);
+          const auto found = fused.norm(x, affine, residual, request);
+          const auto expected = plain.norm(x, affine, residual, request);
           if (request.precise) {
             EXPECT_LT(relative_error(found.precise, expected.precise), 1e-5);
           }
@@ -203,8 +211,8 @@ TEST_P(KernelTest, NormAndItsGradient) {
       const auto operand = operands(x.sizes());
       for (const auto& dy : std::vector<Stream>{{precise, {}}, {{}, operand}, {precise, operand}}) {
         for (const bool all : {false, true}) {
-          const auto found = fused.norm_gradient(dy, x, scale, all, all);
-          const auto expected = plain.norm_gradient(dy, x, scale, all, all);
+          const auto found = fused.norm_gradient(dy, x, affine, all, all);
+          const auto expected = plain.norm_gradient(dy, x, affine, all, all);
           for (const auto part : {&NormGradient::input, &NormGradient::residual,
                                   &NormGradient::scale, &NormGradient::shift}) {
             expect_close(found.*part, expected.*part);
@@ -234,6 +242,25 @@ TEST_P(KernelTest, AbsoluteError) {
   const auto expected = plain.absolute_error(prediction, target, fields, cells);
   EXPECT_LT(relative_error(found.value, expected.value), 1e-5);
   EXPECT_LT(relative_error(found.gradient, expected.gradient), 1e-6);
+}
+
+TEST_P(KernelTest, PairCrps) {
+  const auto pair = floats({2, 69, 901});
+  const auto target = floats({69, 901});
+  pair[0][0].copy_(target[0]);
+  pair[0][1].copy_(pair[1][1]);
+  const auto fields = floats({69}).abs();
+  const auto cells = floats({901}).relu();
+  const auto leaf = pair.clone().requires_grad_();
+  const auto defined =
+      (((leaf - target).abs().sum(0) - 0.975 * (leaf[0] - leaf[1]).abs()) / 2 * fields.outer(cells))
+          .sum();
+  defined.backward();
+  for (const auto* kernels : std::vector<const Kernels*>{&fused, &plain}) {
+    const auto found = kernels->pair_crps(pair, target, fields, cells, 0.975F);
+    EXPECT_LT(relative_error(found.value, defined), 1e-5);
+    EXPECT_LT(relative_error(found.gradient, leaf.grad()), 1e-6);
+  }
 }
 
 TEST_P(KernelTest, AdamW) {

@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from safetensors.torch import load_file
 
 from parity.harness import BUILD, make_weather, stamp
@@ -25,7 +26,6 @@ train:
   period: [{TIMES[0]}, {TIMES[10]}]
   validation: [{TIMES[11]}, {TIMES[15]}]
   rollout_steps: 3
-  replay_buffer: 4
   batch_size: 2
   max_steps: {STEPS}
   save_seconds: 0
@@ -36,14 +36,15 @@ def table(path: Path, columns: int) -> list[list[str]]:
     return [line.split(",")[:columns] for line in path.read_text().splitlines()]
 
 
-def test_kills_change_nothing(tmp_path):
+@pytest.mark.parametrize("kind", ["train.replay_buffer=4", "ensemble.members=4"])
+def test_kills_change_nothing(tmp_path, kind):
     write_weather(tmp_path / "weather.nc", WEATHER)
     (tmp_path / "run.yaml").write_text(CONFIG)
     whole, broken = tmp_path / "whole", tmp_path / "broken"
 
     def start(folder):
         command = [BUILD / "australis", "train", tmp_path / "run.yaml", f"output_dir={folder}"]
-        return subprocess.Popen([*command, "--resume", "--quiet"], stdout=subprocess.PIPE)
+        return subprocess.Popen([*command, kind, "--resume", "--quiet"], stdout=subprocess.PIPE)
 
     assert start(whole).wait() == 0
     seconds_a_step = float(table(whole / "metrics.csv", 7)[-1][-1]) / STEPS

@@ -81,7 +81,9 @@ def assert_same_training(one, other):
     assert (first - second).norm() < 1e-2 * first.norm()
 
 
-def test_two_ranks_train_forecast_and_score_as_one_does(config):
+@pytest.mark.parametrize("members", [1, 3])
+def test_two_ranks_train_forecast_and_score_as_one_does(config, members):
+    config.write_text(f"{CONFIG}ensemble: {{members: {members}}}")
     one, two = config.parent / "one", config.parent / "two"
     for job in ("train", "forecast", "score"):
         alone, shared = run(config, 1, job, "one"), run(config, 2, job, "two")

@@ -38,6 +38,8 @@ struct Declaration {
   std::optional<double> fill;
   std::string long_name;
   std::string source_name;
+
+  bool operator==(const Declaration&) const = default;
 };
 
 struct BoundaryConfig {
@@ -67,6 +69,8 @@ struct Config {
   model::LoraOptions lora;
 
   train::TrainOptions train;
+
+  std::optional<int64_t> members;  ///< Default: the adapter's.
 
   forecast::ForecastOptions forecast;
   bool latest = false;            ///< `forecast.period: latest`, which does not count as given.

@@ -21,6 +21,7 @@ struct ScoredModel {
   std::vector<std::string> files;
   std::vector<std::string> variables;
   std::vector<int64_t> levels;
+  bool dressed = false;  ///< Its single forecast is made an ensemble with its past errors.
 
   bool has_weights() const { return !(preset.empty() && checkpoint.empty() && adapter.empty()); }
   bool built_in() const { return !has_weights() && files.empty(); }
@@ -48,8 +49,8 @@ struct ScoreConfig {
 /// The models, then the baselines, each once. Throws ConfigError if two share a name.
 std::vector<ScoredModel> scored_models(const Config& config);
 
-/// The default baselines that are scored only where the data allows.
-std::vector<ScoredModel> optional_baselines(const Config& config);
+/// The default baselines that are scored only where the data allows. `ensembles` adds theirs.
+std::vector<ScoredModel> optional_baselines(const Config& config, bool ensembles);
 
 /// The entries of `score.regions` that are parts of the first of scored_regions.
 std::vector<score::Part> scored_parts(const Config& config);

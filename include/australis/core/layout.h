@@ -24,7 +24,10 @@ struct Layout {
 
   int64_t size() const { return std::ssize(surface) + std::ssize(upper_air) * std::ssize(levels); }
   std::vector<Channel> channels() const;
-  /// Where each channel of `part` lies among these, which must hold them all.
+  /// Without the variables that the catalogue calls output-only.
+  Layout inputs() const;
+  /// Where each channel of `part` lies among these. One that these lack gets 0, which serves for a
+  /// variable that is never read.
   std::vector<int64_t> positions_of(const Layout& part) const;
   /// Throws ConfigError for an empty or repeating list, a variable of the wrong kind, or a level
   /// without statistics.

@@ -23,7 +23,7 @@ struct Statistics {
   double scale;
 };
 
-/// Units of another dimension that stand for a variable, as a height does for a geopotential.
+/// Other units that stand for a variable, as a height does for a geopotential.
 struct Equivalent {
   std::string units;
   double scale;  ///< One of them, in the variable's own units.
@@ -54,7 +54,8 @@ struct Variable {
   /// Names under which files hold a geopotential as a height in metres.
   std::string height_spellings;
   std::optional<Equivalent> equivalent;
-  bool free_text_units = false;  ///< Files say anything there, such as "Code table 4.213".
+  std::optional<Equivalent> shown;  ///< The units that people read it in, if not `units`.
+  bool free_text_units = false;     ///< Files say anything there, such as "Code table 4.213".
 
   /// Values that the atmosphere can take, wider than any record. A geopotential aloft has none
   /// here, since its bounds follow from its level.
@@ -75,6 +76,7 @@ struct Variable {
   bool declared = false;
   std::optional<double> fill;  ///< For cells that have no value, as the sea has no soil.
 
+  Equivalent shown_in() const { return shown.value_or(Equivalent{units, 1}); }
   /// `level` is in hPa, and 0 for surface and static variables.
   Range bounds_at(double level) const;
   Statistics statistics_at(int level) const;
@@ -92,6 +94,8 @@ class Catalogue {
   auto all() const {
     return entries_ | std::views::transform([](const auto& entry) -> auto& { return *entry; });
   }
+  /// Null for a name that is not known.
+  const Variable* find(std::string_view name) const;
   /// Throws ConfigError, listing the known names.
   const Variable& at(std::string_view name) const;
   const Variable& precipitation() const;

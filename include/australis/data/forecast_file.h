@@ -23,6 +23,7 @@ struct ForecastHeader {
   std::vector<Time> times;  ///< The valid time of each step.
   formats::Attributes attributes;
   Hours accumulation{6};  ///< As Dataset::accumulation.
+  int64_t members = 1;
 };
 
 /// Writes one forecast as compressed CF NetCDF-4, a few steps at a time. Nothing appears at the
@@ -31,8 +32,8 @@ class ForecastWriter {
  public:
   ForecastWriter(const std::filesystem::path& path, const ForecastHeader& header);
 
-  /// The next steps, as physical values (steps, channels, rows, columns).
-  void append(const at::Tensor& states) { writer_->append(states); }
+  /// A member's next steps, as physical values (steps, channels, rows, columns).
+  void append(const at::Tensor& states, int64_t member = 0) { writer_->append(states, member); }
   /// Moves the file into place, or `elsewhere` on the same file system, once every step has been
   /// appended.
   void finish(const std::filesystem::path& elsewhere = {}) { writer_->finish(elsewhere); }

@@ -20,8 +20,16 @@ class Forecasts {
   /// Ascending: the valid times at which that start has every channel. None for an unknown start.
   virtual std::vector<Time> times(Time start) const = 0;
 
-  /// Float32 (times, channels, rows, columns) in SI units, with NaN where a value is missing.
+  /// Float32 (times, channels, rows, columns) in SI units, with NaN where a value is missing. Of an
+  /// ensemble, it is the first member.
   virtual at::Tensor read(Time start, std::span<const Time> times) const = 0;
+
+  virtual int64_t members() const { return 1; }
+  /// `member` counts from 0, in the order of the files' own numbers.
+  virtual at::Tensor read_member(Time start, std::span<const Time> times,
+                                 int64_t /*member*/) const {
+    return read(start, times);
+  }
 
   /// About how many bytes of the source, as stored, reading these times takes.
   virtual int64_t stored_bytes(Time /*start*/, std::span<const Time> times) const {
@@ -30,7 +38,8 @@ class Forecasts {
 };
 
 /// Opens our own forecast files, IFS GRIB forecasts, or stores with a lead-time axis. Set
-/// `options.grid` to cut them to a Dataset's cells. Static fields are not looked for.
+/// `options.grid` to cut them to a Dataset's cells. Static fields are not looked for. An ensemble
+/// is opened whole, unless `options.member` chooses one.
 std::shared_ptr<Forecasts> open_forecasts(const DataOptions& options);
 
 }  // namespace australis::data

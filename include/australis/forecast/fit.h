@@ -12,6 +12,6 @@ void require_fit(const model::Model& model, const Frames& frames);
 
 /// Those of the model's forecasts from these frames: the dates that it and its driver were trained
 /// on, any future analyses, and each way in which the data differs from its training's.
-Caveats caveats_of(const model::Model& model, const Frames& frames);
+Caveats caveats_of(const model::Model& model, const Frames& frames, int64_t members = 1);
 
 }  // namespace australis::forecast

@@ -4,14 +4,16 @@
 #include <vector>
 
 #include "australis/forecast/forecaster.h"
+#include "australis/forecast/starts.h"
 
 namespace australis::forecast {
 
 struct ForecastOptions {
   Period period;  ///< Of the starts.
+  StartHours start_hours = kEveryStartHour;
   int64_t steps = 8;
   bool check = true;       ///< Put forecasts that diverge aside, and fail.
-  int64_t batch_size = 0;  ///< 0 chooses by the device.
+  int64_t batch_size = 0;  ///< Members that run together. 0 chooses by the device.
   std::filesystem::path folder;
   std::map<std::string, std::string> attributes;  ///< Added to each file.
   Provenance provenance;  ///< What the caller knows beyond the Forecaster, added to each record.

@@ -41,10 +41,19 @@ class Frames {
   at::Tensor sequences(std::span<const Time> starts, Hours step, int64_t first, int64_t count,
                        at::Device device);
 
+  struct DriverKey {
+    Time run;
+    Time time;
+    int64_t member = 0;
+
+    auto operator<=>(const DriverKey&) const = default;
+  };
+
   /// Physical (channels, rows, columns) from one of the driver's runs. Isolated missing cells are
-  /// filled from their neighbours, and its summary names any others.
-  at::Tensor driver_state(Time run, Time time);
-  Summary driver_summary(Time run, Time time);
+  /// filled from their neighbours, and its summary names any others. The driver may lack a variable
+  /// that models never read, whose channel then means nothing.
+  at::Tensor driver_state(const DriverKey& key);
+  Summary driver_summary(const DriverKey& key);
 
  private:
   /// One (channels, rows, columns) tensor a time, from the cache or else read.
@@ -60,7 +69,7 @@ class Frames {
   std::map<Time, at::Tensor> cached_;
   std::list<Time> arrivals_;
   std::map<Time, Summary> summaries_;
-  std::map<std::pair<Time, Time>, Summary> driver_summaries_;  ///< By run and time.
+  std::map<DriverKey, Summary> driver_summaries_;
   int64_t driver_remarks_ = 0;
 };
 

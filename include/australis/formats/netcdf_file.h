@@ -20,7 +20,8 @@ struct FileContents {
   std::optional<Time> start;  ///< Makes it a forecast. Analyses take the axis names of CDS.
   Hours accumulation;
   Attributes attributes;
-  at::Tensor statics;  ///< (statics, rows, columns), if the layout has any.
+  at::Tensor statics;   ///< (statics, rows, columns), if the layout has any.
+  int64_t members = 1;  ///< Over 1, every variable has the first axis `number`.
 };
 
 /// Writes a file a few times at once. Nothing appears at its path before the end.
@@ -28,8 +29,8 @@ class FileWriter {
  public:
   virtual ~FileWriter() = default;
 
-  /// (times, channels, rows, columns)
-  virtual void append(const at::Tensor& states) = 0;
+  /// A member's next (times, channels, rows, columns).
+  virtual void append(const at::Tensor& states, int64_t member) = 0;
   /// Moves the file into place, or to `elsewhere` on the same file system.
   virtual void finish(const std::filesystem::path& elsewhere) = 0;
   void finish() { finish({}); }

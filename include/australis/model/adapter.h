@@ -73,6 +73,9 @@ struct Adapter {
   weights::Tensors replacements;               ///< Fully trained tensors, by parameter name.
   AddedVariables added_variables;
   TuningRecord provenance;
+  /// Over 1 for an ensemble, whose maps from noise to modulation are among the replacements. It is
+  /// then how many members to forecast, unless told otherwise.
+  int64_t members = 1;
 
   /// Every trained tensor, in a fixed order.
   std::vector<at::Tensor> tensors() const;
@@ -80,7 +83,8 @@ struct Adapter {
   weights::Tensors named_tensors() const;
 };
 
-inline constexpr int kAdapterFormatVersion = 1;
+/// Version 2 added ensembles. Other adapters are still written as version 1, for earlier releases.
+inline constexpr int kAdapterFormatVersion = 2;
 
 /// A folder in PEFT's layout, replaced atomically.
 void save_adapter(const std::filesystem::path& folder, const Adapter& adapter);

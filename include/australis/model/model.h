@@ -48,8 +48,8 @@ bool reads_surface_variable(const Model& model, const std::string& name);
 /// other output changes.
 void add_surface_variable(Model& model, const std::string& name, const AddedVariable& variable);
 
-/// The part of the data's layout that the model takes. Throws ConfigError if the data lacks a
-/// variable that the adapter added.
+/// The part of the data's layout that the model takes. A variable that the adapter gives but never
+/// reads is added to it. Throws ConfigError if the data lacks any other that the adapter added.
 Layout layout_for(const Model& model, Layout data);
 
 /// Base plus adapter, as one set of weights.

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "australis/model/model.h"
+#include "australis/model/noise.h"
 #include "australis/model/normaliser.h"
 
 namespace australis::model {
@@ -37,10 +37,15 @@ class Network {
   /// (steps, starts, width) on the CPU: the code of the time that each step begins at.
   at::Tensor time_codes(std::span<const Time> starts, int64_t steps) const;
 
-  /// The next state. States are normalised (batch, channels, rows, columns), and `time_code` is
-  /// (batch, width). `recompute_blocks` trades time for memory in the backward pass.
-  at::Tensor advance(const at::Tensor& previous, const at::Tensor& current,
-                     const at::Tensor& time_code, bool recompute_blocks = false) const;
+  /// The same for members of an ensemble, each followed by its noise from draw_noise: (steps,
+  /// members, width + kNoiseSize).
+  at::Tensor member_codes(std::span<const Member> members, int64_t steps, uint64_t seed,
+                          int64_t round = 0) const;
+
+  /// The next state. States are normalised (batch, channels, rows, columns), and `code` is one
+  /// step of either kind of codes. `recompute_blocks` trades time for memory in the backward pass.
+  at::Tensor advance(const at::Tensor& previous, const at::Tensor& current, const at::Tensor& code,
+                     bool recompute_blocks = false) const;
 
   /// The encoder's view of two states, whatever their date: (batch, latent levels * width, rows of
   /// patches, columns of patches).

@@ -23,14 +23,16 @@ class Normaliser {
   /// (channels): the physical size of one normalised unit; near zero, for a logarithmic variable.
   at::Tensor units() const;
 
- private:
+  /// A channel that holds log(1 + value / unit) / scale + zero.
   struct Logarithmic {
     int64_t channel;
     double unit;
     double scale;
-    float zero;  ///< Normalised. Counting from it keeps a dry cell exactly dry.
+    float zero;  ///< Counting from it keeps a dry cell exactly dry.
   };
+  const std::vector<Logarithmic>& logarithmic() const { return logarithmic_; }
 
+ private:
   at::Tensor location_;  ///< (channels, 1, 1)
   at::Tensor scale_;
   at::Tensor floor_;

@@ -64,10 +64,18 @@ struct StreamRequest {
   std::optional<at::ScalarType> operand;
 };
 
+/// A layer norm's gain and offset, in float32. Each is (width), or (samples, width) where every
+/// sample has its own. The rows then belong to the samples in turn, `run` rows at a time.
+struct Affine {
+  at::Tensor scale;
+  at::Tensor shift;
+  int64_t run = 0;
+};
+
 struct NormGradient {
   at::Tensor input;     ///< In the input's type.
   at::Tensor residual;  ///< float32 (rows, width), if asked for.
-  at::Tensor scale;     ///< float32 (width), if asked for.
+  at::Tensor scale;     ///< In the scale's shape, if asked for.
   at::Tensor shift;
 };
 
@@ -145,10 +153,10 @@ class Kernels {
 
   /// layer_norm(x) * scale + shift + residual, with epsilon 1e-5. `x` has any floating type. The
   /// float32 residual may be undefined, or have fewer rows, each of which serves a run of x's rows.
-  virtual Stream norm(const at::Tensor& x, const at::Tensor& scale, const at::Tensor& shift,
-                      const at::Tensor& residual, StreamRequest request) const;
-  /// The output's gradient is the sum of the halves of `dy` that are defined.
-  virtual NormGradient norm_gradient(const Stream& dy, const at::Tensor& x, const at::Tensor& scale,
+  virtual Stream norm(const at::Tensor& x, const Affine& affine, const at::Tensor& residual,
+                      StreamRequest request) const;
+  /// The output's gradient is the sum of the halves of `dy` that are defined. It needs no shift.
+  virtual NormGradient norm_gradient(const Stream& dy, const at::Tensor& x, const Affine& affine,
                                      bool of_residual, bool of_scale_and_shift) const;
 
   /// Row i of the result is row `sources[i]` of `x`, or zeros for -1.
@@ -159,6 +167,13 @@ class Kernels {
   virtual LossResult absolute_error(const at::Tensor& prediction, const at::Tensor& target,
                                     const at::Tensor& field_weights,
                                     const at::Tensor& cell_weights) const;
+
+  /// The CRPS of two members a and b, weighted and summed likewise:
+  ///     (|a - target| + |b - target| - spread_weight |a - b|) / 2.
+  /// A `spread_weight` of 1 gives the fair form. `pair` is (2, fields, cells).
+  virtual LossResult pair_crps(const at::Tensor& pair, const at::Tensor& target,
+                               const at::Tensor& field_weights, const at::Tensor& cell_weights,
+                               float spread_weight) const;
 
   /// One AdamW update, which then zeroes the gradients. `control` is float32 on the device, so that
   /// no launch waits for it: the learning rate, the update's number from 1, and a factor for the

@@ -22,12 +22,6 @@ at::Tensor window_attention(const at::Tensor& qkv, const at::Tensor& padding,
 at::Tensor level_attention(const at::Tensor& keys, const at::Tensor& bias, int64_t queries,
                            int64_t heads, int64_t width);
 
-/// A layer norm's gain and offset, each float32 (width).
-struct Affine {
-  at::Tensor scale;
-  at::Tensor shift;
-};
-
 Stream norm(const at::Tensor& x, const Affine& affine, const at::Tensor& residual,
             StreamRequest request);
 
@@ -35,6 +29,10 @@ at::Tensor gather_rows(const at::Tensor& x, const RowMap& map);
 
 at::Tensor absolute_error(const at::Tensor& prediction, const at::Tensor& target,
                           const at::Tensor& field_weights, const at::Tensor& cell_weights);
+
+at::Tensor pair_crps(const at::Tensor& pair, const at::Tensor& target,
+                     const at::Tensor& field_weights, const at::Tensor& cell_weights,
+                     float spread_weight);
 
 using TensorList = std::vector<at::Tensor>;
 using TensorFunction = std::function<TensorList(const TensorList&)>;

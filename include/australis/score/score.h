@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "australis/forecast/starts.h"
 #include "australis/score/scores.h"
 #include "australis/score/source.h"
 
@@ -12,6 +13,7 @@ namespace australis::score {
 
 struct ScoreOptions {
   Period period;  ///< Of the starts.
+  forecast::StartHours start_hours = forecast::kEveryStartHour;
   int64_t steps = 8;
   Hours step{6};
   /// The years of the climatology, which anomaly correlation and activity need.

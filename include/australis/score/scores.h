@@ -39,6 +39,14 @@ struct ModelScores {
   at::Tensor error_maps;  ///< (maps, rows, columns): the RMSE of each cell.
   at::Tensor example;     ///< (maps, rows, columns): the forecast from the first start.
 
+  /// These two are for an ensemble. (leads, ranked fields, members + 1): the share of cases with so
+  /// many members below the analysis.
+  at::Tensor ranks;
+  /// (leads, 2, thresholds, members + 1): the share of cases in which so many members reach a
+  /// threshold of rain, and the share in which the analysis does too.
+  at::Tensor reliability;
+
+  int64_t members = 1;
   int64_t training_starts = 0;  ///< Starts that touch the dates it was trained on.
   bool future_analyses = false;
   std::set<std::string> notes;  ///< As Caveats::notes.
@@ -61,6 +69,9 @@ struct RegionScores {
   std::optional<Period> climatology_period;
   std::string climatology;  ///< In words; empty where there is none.
 
+  std::vector<Channel> ranked;          ///< The fields that have rank histograms.
+  std::vector<double> rain_thresholds;  ///< Millimetres.
+
   /// Maps span `grid`, but average its cells where it is large.
   std::vector<Channel> maps;
   Hours map_lead{0};
@@ -70,6 +81,10 @@ struct RegionScores {
 
   /// Its place in `measures`.
   std::optional<int64_t> find(const Measure& measure) const;
+  /// What the models are judged by: `crps` where one is an ensemble, and otherwise `rmse`.
+  std::string main_metric() const;
+  /// The place in `leads` of a day, or of the last lead before that.
+  int64_t first_day() const;
   /// The metric's headline fields. For `rmse`, the wind's is that of the vector.
   std::vector<Measure> headlines(const std::string& metric) const;
 };
@@ -92,13 +107,17 @@ std::vector<Comparison> comparisons(std::span<const RegionScores> regions);
 /// The usual fields of a summary, such as 2t and z at 500 hPa, or the nearest ones in `channels`.
 std::vector<Channel> headline_channels(std::span<const Channel> channels);
 
-/// Writes `scores.csv` and `differences.csv`.
+/// Writes `scores.csv` and `differences.csv`, and for ensembles `ranks.csv` and `reliability.csv`.
 void write_tables(const std::filesystem::path& folder, std::span<const RegionScores> regions);
 
 /// Rows of cells, the first being the header.
 using Table = std::vector<std::vector<std::string>>;
 
-/// The headline errors at the first and last leads, and the first model's change from the second.
+/// Each model's rain on the first day: its error, total, frequency and skill. Empty without rain.
+Table rain_table(const RegionScores& region);
+
+/// The headline errors, but rain's RMSE, at the first and last leads, and the first model's change
+/// from the second.
 Table summary_table(const RegionScores& region);
 
 /// Names the first model's strongest rival, and where any rival is ahead. Empty without rivals.

@@ -8,7 +8,7 @@
 
 #include "australis/data/forecast_file.h"
 #include "australis/data/forecasts.h"
-#include "australis/forecast/frames.h"
+#include "australis/forecast/forecaster.h"
 #include "australis/model/model.h"
 #include "australis/ops/compute.h"
 
@@ -36,7 +36,8 @@ struct SourceFacts {
   std::optional<Layout> layout;  ///< Where it gives only some of the analyses' channels.
   Hours step{6};                 ///< It gives the leads that are multiples of this.
   Hours history{0};              ///< How long before a start it reads analyses.
-  int64_t batch_size = 0;        ///< 0 for any.
+  int64_t members = 1;
+  int64_t batch_size = 0;  ///< Starts. 0 for any.
   std::vector<Period> training_periods;
   bool future_analyses = false;  ///< Its boundaries come from analyses after the start.
   std::set<std::string> notes;   ///< As Caveats::notes.
@@ -53,7 +54,8 @@ struct SourceFacts {
 /// Anything that forecasts: a model, a baseline, or files.
 class Source {
  public:
-  /// Takes (starts, channels, rows, columns) on the region's cells, on any device.
+  /// Takes (starts, channels, rows, columns) on the region's cells, on any device. An ensemble
+  /// gives (starts, members, channels, rows, columns).
   using Receiver = std::function<void(Hours lead, const at::Tensor& state)>;
 
   explicit Source(SourceFacts facts) : facts_(std::move(facts)) {}
@@ -62,7 +64,9 @@ class Source {
   const SourceFacts& facts() const { return facts_; }
   virtual bool has(Time /*start*/, std::span<const Hours> /*leads*/) const { return true; }
   /// Covers what else one start's forecast reads, such as a driver, as `identity` covers the rest.
-  virtual std::string other_inputs(Time /*start*/, Hours /*horizon*/) const { return {}; }
+  virtual std::string other_inputs(Time /*start*/, std::span<const Hours> /*leads*/) const {
+    return {};
+  }
 
   /// Gives each of the ascending `leads` in turn. Returns, for each start, where it diverged or an
   /// empty text; or nothing, if it does not look.
@@ -79,6 +83,7 @@ struct ModelOptions {
   std::string description;  ///< Such as the checkpoint's path. The preset is named in any case.
   bool check = true;        ///< Look for divergence.
   Time near = Time::min();  ///< As for forecast::Forecaster.
+  forecast::Ensemble ensemble;
 };
 
 std::shared_ptr<Source> model_source(std::string name, const model::Model& model,
@@ -105,5 +110,20 @@ std::shared_ptr<Source> persistence();
 std::shared_ptr<Source> same_hour_yesterday();
 /// The climatology of ScoreOptions::climatology.
 std::shared_ptr<Source> climatology();
+
+/// Where the two baselines below draw their members from: times of `period` at the same hour of the
+/// day, and as near in the season as there are any.
+struct Past {
+  std::shared_ptr<forecast::Frames> frames;
+  Period period;
+  uint64_t seed = 0;
+};
+
+/// Analyses from the past, as an ensemble that knows the climate and nothing of the weather.
+std::shared_ptr<Source> climatological_ensemble(const Past& past);
+
+/// A single forecast, made an ensemble by subtracting whole fields of its own errors at the same
+/// lead from past starts. That also takes away its bias.
+std::shared_ptr<Source> dressed(std::string name, std::shared_ptr<Source> single, const Past& past);
 
 }  // namespace australis::score

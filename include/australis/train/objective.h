@@ -11,7 +11,8 @@ struct Recomputation {
   bool blocks = false;  ///< Within a step, so does each block.
 };
 
-/// Aurora's loss: the weighted mean absolute error of a roll-out, on normalised values.
+/// Aurora's loss: the weighted mean absolute error of a roll-out, on normalised values. An ensemble
+/// has the almost-fair CRPS of two members in its place, and a single forecast of rain a deviance.
 /// The true states drive any boundary ring.
 class Objective {
  public:
@@ -23,17 +24,29 @@ class Objective {
   using Observer = std::function<void(int64_t step, const at::Tensor& state)>;
 
   /// The sum of each sample's loss times its weight. `states` is physical (2 + steps, batch,
-  /// channels, rows, columns), and `time_codes` (steps, batch, width).
-  at::Tensor operator()(const at::Tensor& states, const at::Tensor& time_codes,
+  /// channels, rows, columns), and `codes` (steps, batch, width). For an ensemble, `codes` has the
+  /// batch's first members and then its second ones, and so have the states that are observed.
+  at::Tensor operator()(const at::Tensor& states, const at::Tensor& codes,
                         const at::Tensor& sample_weights, Recomputation recomputation = {},
                         const Observer& observe = {}) const;
 
  private:
+  /// A channel whose forecast aims at the mean.
+  struct Amount {
+    model::Normaliser::Logarithmic form;
+    at::Tensor weight;
+  };
+
+  /// One step's share of the loss, where `steps` count.
+  at::Tensor loss_of(const at::Tensor& state, const at::Tensor& truth,
+                     const at::Tensor& sample_weights, int64_t steps) const;
+
   const model::Network& network_;
   LossSteps loss_steps_;
   at::Tensor channel_weights_;
   at::Tensor cell_weights_;
   at::Tensor ring_shares_;
+  std::vector<Amount> amounts_;
 };
 
 }  // namespace australis::train

@@ -18,6 +18,8 @@
 namespace australis::train {
 
 enum class LossSteps { all, last };
+/// What a single forecast of rain should aim at. Only the mean keeps the total.
+enum class RainLoss { mean, median };
 enum class LossUnits { normalised, physical };
 
 struct TrainOptions {
@@ -34,6 +36,9 @@ struct TrainOptions {
   int64_t replay_buffer = 0;
   LossSteps loss_steps = LossSteps::all;
   LossUnits loss_units = LossUnits::normalised;
+  RainLoss rain_loss = RainLoss::mean;
+  /// Over 1, the adapter becomes an ensemble of that many, and is trained on pairs of members.
+  int64_t members = 1;
   /// Replace Aurora's. Default: balanced by how much each variable changes over the region.
   std::optional<VariableWeights> variable_weights;
   std::optional<Selection> selection;

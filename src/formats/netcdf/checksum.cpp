@@ -17,6 +17,7 @@ Digest plane_checksum(std::string_view variable, int64_t plane, std::span<const 
 }
 
 bool has_its_values(const std::filesystem::path& path) {
+  constexpr int kMostAxes = 5;
   constexpr size_t kMostValuesOfATime = size_t{1} << 28;
   const auto lock = lock_netcdf();
   const NetcdfHandle file(path, NetcdfHandle::Mode::read, path);
@@ -27,25 +28,30 @@ bool has_its_values(const std::filesystem::path& path) {
   for (int id = 0; id < count; ++id) {
     int rank = 0;
     file.check(nc_inq_varndims(file.id(), id, &rank));
-    if (rank != 3 && rank != 4) continue;
+    if (rank < 3 || rank > kMostAxes) continue;
     std::array<char, NC_MAX_NAME + 1> name{};
-    std::array<int, 4> axes{};
-    std::array<size_t, 4> sizes{};
+    std::array<int, kMostAxes> axes{};
+    std::array<size_t, kMostAxes> sizes{};
     file.check(nc_inq_var(file.id(), id, name.data(), nullptr, nullptr, axes.data(), nullptr));
     for (int axis = 0; axis < rank; ++axis) {
       file.check(nc_inq_dimlen(file.id(), axes[axis], &sizes[axis]));
       if (sizes[axis] > (1 << 20)) return false;
     }
-    const size_t times = std::exchange(sizes[0], 1);
-    const size_t levels = rank == 4 ? sizes[1] : 1;
+    // Planes count in the order of storage, and those of the last axis before the rows are read
+    // together.
+    const size_t members = rank == kMostAxes ? std::exchange(sizes[0], 1) : 1;
+    const size_t times = std::exchange(sizes[rank == kMostAxes ? 1 : 0], 1);
+    const size_t levels = rank > 3 ? sizes[rank - 3] : 1;
     const size_t cells = sizes[rank - 2] * sizes[rank - 1];
     if (levels * cells > kMostValuesOfATime) return false;
     values.resize(levels * cells);
-    for (size_t time = 0; time < times; ++time) {
-      const std::array<size_t, 4> origin{time};
+    for (size_t block = 0; block < members * times; ++block) {
+      const auto origin = rank == kMostAxes
+                              ? std::array<size_t, kMostAxes>{block / times, block % times}
+                              : std::array<size_t, kMostAxes>{block};
       file.check(nc_get_vara_float(file.id(), id, origin.data(), sizes.data(), values.data()));
       for (size_t level = 0; level < levels; ++level) {
-        sum += plane_checksum(name.data(), static_cast<int64_t>(time * levels + level),
+        sum += plane_checksum(name.data(), static_cast<int64_t>(block * levels + level),
                               std::span(values).subspan(level * cells, cells));
       }
     }

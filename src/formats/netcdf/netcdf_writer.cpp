@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "australis/core/error.h"
 #include "australis/core/threads.h"
@@ -55,7 +56,7 @@ class NetcdfWriter final : public FileWriter {
  public:
   NetcdfWriter(fs::path path, FileContents contents);
 
-  void append(const at::Tensor& states) override;
+  void append(const at::Tensor& states, int64_t member) override;
   void finish(const fs::path& elsewhere) override;
 
  private:
@@ -66,7 +67,7 @@ class NetcdfWriter final : public FileWriter {
 
   fs::path path_;
   FileContents contents_;
-  int64_t written_ = 0;
+  std::vector<int64_t> written_;  // Times, by member.
   std::atomic<Digest> checksum_ = 0;
   io::Draft draft_;
   Hdf5Handle file_;
@@ -74,7 +75,10 @@ class NetcdfWriter final : public FileWriter {
 };
 
 NetcdfWriter::NetcdfWriter(fs::path path, FileContents contents)
-    : path_(std::move(path)), contents_(std::move(contents)), draft_(path_) {
+    : path_(std::move(path)),
+      contents_(std::move(contents)),
+      written_(contents_.members),
+      draft_(path_) {
   contents_.grid.validate();
   const auto lock = lock_netcdf();
   lay_out();
@@ -97,7 +101,7 @@ int64_t NetcdfWriter::levels_per_chunk() const {
 }
 
 void NetcdfWriter::lay_out() const {
-  const auto& [grid, layout, times, start, accumulation, attributes, statics] = contents_;
+  const auto& [grid, layout, times, start, accumulation, attributes, statics, members] = contents_;
   NetcdfHandle file(draft_.path(), NetcdfHandle::Mode::create, path_);
   put_text(
       file, NC_GLOBAL,
@@ -107,11 +111,11 @@ void NetcdfWriter::lay_out() const {
   // Values wait until all is defined, since each switch between the two flushes the file.
   std::map<int, std::vector<double>> coordinates;
   const auto coordinate = [&](const char* name, std::vector<double> values, bool scalar,
-                              const Attributes& description) {
+                              const Attributes& description, nc_type type = NC_DOUBLE) {
     int axis = 0;
     int id = 0;
     if (!scalar) file.check(nc_def_dim(file.id(), name, values.size(), &axis));
-    file.check(nc_def_var(file.id(), name, NC_DOUBLE, scalar ? 0 : 1, &axis, &id));
+    file.check(nc_def_var(file.id(), name, type, scalar ? 0 : 1, &axis, &id));
     put_text(file, id, description);
     coordinates[id] = std::move(values);
     return axis;
@@ -139,10 +143,24 @@ void NetcdfWriter::lay_out() const {
                time_attributes("forecast_reference_time"));
   }
 
+  int number = 0;
+  if (members > 1) {
+    std::vector<double> numbers(members);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    number = coordinate(
+        "number", numbers, false,
+        {{"standard_name", "realization"}, {"long_name", "Ensemble member"}, {"units", "1"}},
+        NC_INT);
+  }
+
   const size_t rows = grid.rows();
   const size_t columns = grid.columns();
-  const auto define = [&](const std::string& name, const std::vector<int>& axes,
-                          const std::vector<size_t>& chunk) {
+  const auto define = [&](const std::string& name, std::vector<int> axes,
+                          std::vector<size_t> chunk) {
+    if (members > 1) {
+      axes.insert(axes.begin(), number);
+      chunk.insert(chunk.begin(), 1);
+    }
     const int id = define_field(file, variable(name), axes, chunk);
     if (start) put_text(file, id, {{"coordinates", "forecast_reference_time"}});
     if (!variable(name).accumulates) return;
@@ -173,10 +191,11 @@ void NetcdfWriter::lay_out() const {
   file.close();
 }
 
-void NetcdfWriter::append(const at::Tensor& states) {
+void NetcdfWriter::append(const at::Tensor& states, int64_t member) {
   const auto& layout = contents_.layout;
   const std::array shape{layout.size(), contents_.grid.rows(), contents_.grid.columns()};
-  const int64_t left = std::ssize(contents_.times) - written_;
+  int64_t& written = written_.at(member);
+  const int64_t left = std::ssize(contents_.times) - written;
   if (states.dim() != 4 || states.sizes().slice(1) != at::IntArrayRef(shape) ||
       states.size(0) > left) {
     fail("Expected at most {} more states of shape ({}) for {}, but found ({}).", left,
@@ -210,18 +229,21 @@ void NetcdfWriter::append(const at::Tensor& states) {
         chunk.channels * cells);
     const int64_t levels = chunk.variable < layout.surface.size() ? 1 : std::ssize(layout.levels);
     for (int64_t i = 0; i < chunk.channels; ++i) {
-      checksum_ +=
-          plane_checksum(name, (written_ + step) * levels + static_cast<int64_t>(chunk.level) + i,
-                         planes.subspan(i * cells, cells));
+      checksum_ += plane_checksum(name,
+                                  (member * std::ssize(contents_.times) + written + step) * levels +
+                                      static_cast<int64_t>(chunk.level) + i,
+                                  planes.subspan(i * cells, cells));
     }
     const auto stream = io::shuffle_and_deflate(planes);
-    const std::array<hsize_t, 4> origin{static_cast<hsize_t>(written_ + step), chunk.level, 0, 0};
+    const std::array<hsize_t, 5> place{static_cast<hsize_t>(member),
+                                       static_cast<hsize_t>(written + step), chunk.level, 0, 0};
+    const auto origin = std::span(place).subspan(contents_.members > 1 ? 0 : 1);
     const auto lock = lock_netcdf();
     if (H5Dwrite_chunk(handle.id(), H5P_DEFAULT, 0, origin.data(), stream.size(), stream.data()) <
         0)
       fail_to_write();
   });
-  written_ += values.size(0);
+  written += values.size(0);
 }
 
 bool NetcdfWriter::write_checksum() const {
@@ -233,8 +255,8 @@ bool NetcdfWriter::write_checksum() const {
 }
 
 void NetcdfWriter::finish(const fs::path& elsewhere) {
-  if (written_ != std::ssize(contents_.times)) {
-    fail("{} needs {} times, but was given {}.", path_.string(), contents_.times.size(), written_);
+  if (const int64_t fewest = std::ranges::min(written_); fewest != std::ssize(contents_.times)) {
+    fail("{} needs {} times, but was given {}.", path_.string(), contents_.times.size(), fewest);
   }
   bool flushed = write_checksum();
   for (auto& [name, handle] : variables_) flushed &= handle.close();

@@ -33,6 +33,10 @@ Element element_of(at::ScalarType type) {
 
 Matrix float_view(const Tensor& tensor) { return floats(tensor) ? view(tensor) : Matrix(); }
 
+Turns turns_of(const Affine& affine) {
+  return {affine.run > 0 ? affine.scale.size(0) : 1, affine.run};
+}
+
 WindowAttention window_job(const Tensor& qkv, const Tensor& padding, const Windows& windows,
                            int64_t heads) {
   const bool bf16 =
@@ -99,34 +103,35 @@ Tensor FusedKernels::level_attention_gradient(const Tensor& dy, const Tensor& ke
   return gradient;
 }
 
-Stream FusedKernels::norm(const Tensor& x, const Tensor& scale, const Tensor& shift,
-                          const Tensor& residual, StreamRequest request) const {
+Stream FusedKernels::norm(const Tensor& x, const Affine& affine, const Tensor& residual,
+                          StreamRequest request) const {
   const bool shared = request.precise && request.operand == at::kFloat;
   Stream y;
   if (request.precise) y.precise = at::empty(x.sizes());
   if (request.operand && !shared) y.operand = at::empty(x.sizes(), *request.operand);
-  normalise({view(x), floats(scale), floats(shift), float_view(residual), view(y.precise),
-             view(y.operand)});
+  normalise({view(x), floats(affine.scale), floats(affine.shift), turns_of(affine),
+             float_view(residual), view(y.precise), view(y.operand)});
   if (shared) y.operand = y.precise;
   return y;
 }
 
-NormGradient FusedKernels::norm_gradient(const Stream& dy, const Tensor& x, const Tensor& scale,
+NormGradient FusedKernels::norm_gradient(const Stream& dy, const Tensor& x, const Affine& affine,
                                          bool of_residual, bool of_scale_and_shift) const {
   const bool both = dy.precise.defined() && dy.operand.defined();
   const Tensor& leading = dy.precise.defined() ? dy.precise : dy.operand;
   const bool needs_total = of_residual && (both || leading.scalar_type() != at::kFloat);
   const int64_t tasks = task_count(x.size(0), x.size(1));
   const auto total = needs_total ? at::empty(x.sizes()) : Tensor();
-  const auto affine = of_scale_and_shift ? at::zeros({tasks, 2 * x.size(1)}) : Tensor();
+  const auto sums = of_scale_and_shift ? at::zeros({tasks, 2 * affine.scale.numel()}) : Tensor();
   NormGradient gradient{at::empty_like(x)};
-  normalise_backward({view(x), floats(scale), view(leading), both ? view(dy.operand) : Matrix(),
-                      view(gradient.input), view(total), view(affine), tasks});
+  normalise_backward({view(x), floats(affine.scale), turns_of(affine), view(leading),
+                      both ? view(dy.operand) : Matrix(), view(gradient.input), view(total),
+                      view(sums), tasks});
   if (of_residual) gradient.residual = needs_total ? total : leading;
   if (of_scale_and_shift) {
-    const auto halves = affine.sum(0).chunk(2);
-    gradient.scale = halves[0];
-    gradient.shift = halves[1];
+    const auto halves = sums.sum(0).view({-1, 2, x.size(1)}).transpose(0, 1).contiguous();
+    gradient.scale = halves[0].view_as(affine.scale);
+    gradient.shift = halves[1].view_as(affine.scale);
   }
   return gradient;
 }
@@ -154,6 +159,15 @@ LossResult FusedKernels::absolute_error(const Tensor& prediction, const Tensor& 
   const auto gradient = at::empty_like(prediction);
   const float sum = sum_errors({float_view(prediction), float_view(target), floats(field_weights),
                                 floats(cell_weights), view(gradient)});
+  return {at::scalar_tensor(sum), gradient};
+}
+
+LossResult FusedKernels::pair_crps(const Tensor& pair, const Tensor& target,
+                                   const Tensor& field_weights, const Tensor& cell_weights,
+                                   float spread_weight) const {
+  const auto gradient = at::empty_like(pair);
+  const float sum = sum_errors({float_view(pair), float_view(target), floats(field_weights),
+                                floats(cell_weights), view(gradient), spread_weight});
   return {at::scalar_tensor(sum), gradient};
 }
 

@@ -36,14 +36,17 @@ class FusedKernels final : public Kernels {
                              int64_t heads, int64_t width) const override;
   at::Tensor level_attention_gradient(const at::Tensor& dy, const at::Tensor& keys,
                                       const at::Tensor& bias, int64_t heads) const override;
-  Stream norm(const at::Tensor& x, const at::Tensor& scale, const at::Tensor& shift,
-              const at::Tensor& residual, StreamRequest request) const override;
-  NormGradient norm_gradient(const Stream& dy, const at::Tensor& x, const at::Tensor& scale,
+  Stream norm(const at::Tensor& x, const Affine& affine, const at::Tensor& residual,
+              StreamRequest request) const override;
+  NormGradient norm_gradient(const Stream& dy, const at::Tensor& x, const Affine& affine,
                              bool of_residual, bool of_scale_and_shift) const override;
   at::Tensor gather_rows(const at::Tensor& x, const at::Tensor& sources) const override;
   LossResult absolute_error(const at::Tensor& prediction, const at::Tensor& target,
                             const at::Tensor& field_weights,
                             const at::Tensor& cell_weights) const override;
+  LossResult pair_crps(const at::Tensor& pair, const at::Tensor& target,
+                       const at::Tensor& field_weights, const at::Tensor& cell_weights,
+                       float spread_weight) const override;
   void adamw(const AdamBuffers& buffers, const AdamSettings& settings,
              const at::Tensor& control) const override;
 };

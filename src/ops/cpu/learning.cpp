@@ -14,7 +14,11 @@ HWY_BEFORE_NAMESPACE();
 namespace australis::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-float field_error(const AbsoluteError job, int64_t field) {
+HWY_INLINE Floats with_sign_of(Floats x, Floats size) {
+  return hn::IfThenElseZero(x > all(0), size) - hn::IfThenElseZero(x < all(0), size);
+}
+
+float field_error(const Loss job, int64_t field) {
   const float* prediction = job.prediction.floats(field);
   const float* target = job.target.floats(field);
   float* gradient = job.gradient.floats(field);
@@ -24,8 +28,27 @@ float field_error(const AbsoluteError job, int64_t field) {
     const Floats error = load(prediction, i, n) - load(target, i, n);
     const Floats weight = load(job.cell_weights, i, n) * field_weight;
     sum = hn::MulAdd(hn::Abs(error), weight, sum);
-    store(hn::IfThenElseZero(error > all(0), weight) - hn::IfThenElseZero(error < all(0), weight),
-          gradient, i, n);
+    store(with_sign_of(error, weight), gradient, i, n);
+  });
+  return sum_of(sum);
+}
+
+float field_crps(const Loss job, int64_t field) {
+  const int64_t twin = field + job.target.rows;
+  const Floats field_weight = all(job.field_weights[field] / 2);
+  Floats sum = all(0);
+  for_each_vector(job.prediction.columns, [&](int64_t i, int64_t n) AUSTRALIS_INLINE {
+    const Floats one = load(job.prediction.floats(field), i, n);
+    const Floats other = load(job.prediction.floats(twin), i, n);
+    const Floats target = load(job.target.floats(field), i, n);
+    const Floats weight = load(job.cell_weights, i, n) * field_weight;
+    const Floats spread = all(job.spread_weight);
+    sum =
+        hn::MulAdd(hn::Abs(one - target) + hn::Abs(other - target) - spread * hn::Abs(one - other),
+                   weight, sum);
+    const Floats push = with_sign_of(one - other, spread * weight);
+    store(with_sign_of(one - target, weight) - push, job.gradient.floats(field), i, n);
+    store(with_sign_of(other - target, weight) + push, job.gradient.floats(twin), i, n);
   });
   return sum_of(sum);
 }
@@ -51,11 +74,12 @@ void update_range(const AdamUpdate job, Range range) {
 
 }  // namespace
 
-float sum_errors(const AbsoluteError& job) {
-  std::vector<float> sums(job.prediction.rows);
-  for_each_range(job.prediction.rows, job.prediction.columns, [&](Range fields) {
+float sum_errors(const Loss& job) {
+  std::vector<float> sums(job.target.rows);
+  const bool pair = job.prediction.rows > job.target.rows;
+  for_each_range(job.target.rows, job.prediction.columns, [&](Range fields) {
     for (int64_t field = fields.begin; field < fields.end; ++field) {
-      sums[field] = field_error(job, field);
+      sums[field] = pair ? field_crps(job, field) : field_error(job, field);
     }
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0);
@@ -71,7 +95,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace australis::ops::cpu {
 
-float sum_errors(const AbsoluteError& job) {
+float sum_errors(const Loss& job) {
   HWY_EXPORT_T(table, sum_errors);
   return HWY_DYNAMIC_DISPATCH_T(table)(job);
 }

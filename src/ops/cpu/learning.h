@@ -5,15 +5,17 @@
 /// The loss and the optimiser, which Kernels in kernels.h states.
 namespace australis::ops::cpu {
 
-struct AbsoluteError {
+/// The absolute error or, where the prediction has twice the target's rows, the CRPS of a pair.
+struct Loss {
   Matrix prediction;
   Matrix target;
   const float* field_weights;
   const float* cell_weights;
   Matrix gradient;
+  float spread_weight = 0;
 };
 
-float sum_errors(const AbsoluteError& job);
+float sum_errors(const Loss& job);
 
 struct AdamUpdate {
   float* values;

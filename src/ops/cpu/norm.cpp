@@ -35,12 +35,13 @@ void normalise_rows(const Norm job, Range rows) {
   const int64_t run = job.residual ? job.x.rows / job.residual.rows : 1;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const Floats factor = centre(job.x.row(row), width, centred);
+    const float* scale = job.scale + job.turns.sample_of(row) * width;
+    const float* shift = job.shift + job.turns.sample_of(row) * width;
     const float* residual = job.residual.floats(row / run);
     float* precise = job.precise.floats(row);
     const Row operand = job.operand.row(row);
     for_each_vector(width, [&](int64_t i, int64_t n) AUSTRALIS_INLINE {
-      Floats y =
-          hn::MulAdd(load(centred, i) * factor, load(job.scale, i, n), load(job.shift, i, n));
+      Floats y = hn::MulAdd(load(centred, i) * factor, load(scale, i, n), load(shift, i, n));
       if (residual) y += load(residual, i, n);
       if (precise) store(y, precise, i, n);
       if (operand.data) store(y, operand, i, n);
@@ -48,7 +49,7 @@ void normalise_rows(const Norm job, Range rows) {
   }
 }
 
-void pull_back_rows(const NormBackward job, Range rows, float* affine) {
+void pull_back_rows(const NormBackward job, Range rows, float* all_affine) {
   thread_local Scratch room;
   const int64_t width = job.x.columns;
   const Matrix local = room.shape(2, width);
@@ -56,6 +57,9 @@ void pull_back_rows(const NormBackward job, Range rows, float* affine) {
   float* pulls = local.floats(1);
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const Floats factor = centre(job.x.row(row), width, normal);
+    const int64_t sample = job.turns.sample_of(row);
+    const float* scale = job.scale + sample * width;
+    float* affine = all_affine ? all_affine + 2 * sample * width : nullptr;
     const Row first_dy = job.dy.row(row);
     const Row more_dy = job.more_dy.row(row);
     float* total_dy = job.total_dy.floats(row);
@@ -70,7 +74,7 @@ void pull_back_rows(const NormBackward job, Range rows, float* affine) {
         store(hn::MulAdd(dy, x, load(affine, i, n)), affine, i, n);
         store(dy + load(affine, width + i, n), affine, width + i, n);
       }
-      const Floats pull = dy * load(job.scale, i, n);
+      const Floats pull = dy * load(scale, i, n);
       sum += pull;
       along += pull * x;
       store(x, normal, i);

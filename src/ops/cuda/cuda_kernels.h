@@ -39,13 +39,15 @@ class CudaKernels final : public Kernels {
   Tensor level_attention_gradient(const Tensor& dy, const Tensor& keys, const Tensor& bias,
                                   int64_t heads) const override;
 
-  Stream norm(const Tensor& x, const Tensor& scale, const Tensor& shift, const Tensor& residual,
+  Stream norm(const Tensor& x, const Affine& affine, const Tensor& residual,
               StreamRequest request) const override;
-  NormGradient norm_gradient(const Stream& dy, const Tensor& x, const Tensor& scale,
+  NormGradient norm_gradient(const Stream& dy, const Tensor& x, const Affine& affine,
                              bool of_residual, bool of_scale_and_shift) const override;
   Tensor gather_rows(const Tensor& x, const Tensor& sources) const override;
   LossResult absolute_error(const Tensor& prediction, const Tensor& target,
                             const Tensor& field_weights, const Tensor& cell_weights) const override;
+  LossResult pair_crps(const Tensor& pair, const Tensor& target, const Tensor& field_weights,
+                       const Tensor& cell_weights, float spread_weight) const override;
   void adamw(const AdamBuffers& buffers, const AdamSettings& settings,
              const Tensor& control) const override;
 };

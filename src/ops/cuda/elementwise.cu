@@ -46,6 +46,30 @@ __global__ void absolute_error(const LossArguments arguments) {
   if (threadIdx.x == 0) arguments.field_sums[blockIdx.x] = sum[0];
 }
 
+__device__ float with_sign_of(float x, float size) { return x == 0 ? 0 : copysignf(size, x); }
+
+__global__ void pair_crps(const LossArguments arguments, float spread_weight) {
+  await_predecessor();
+  const int64_t first = int64_t{blockIdx.x} * arguments.cells;
+  const int64_t twin = first + int64_t{arguments.fields} * arguments.cells;
+  const float field_weight = arguments.field_weights[blockIdx.x] / 2;
+  float sum[1]{};
+#pragma unroll 4
+  for (int cell = threadIdx.x; cell < arguments.cells; cell += blockDim.x) {
+    const float one = __ldg(arguments.prediction + first + cell);
+    const float other = __ldg(arguments.prediction + twin + cell);
+    const float target = __ldg(arguments.target + first + cell);
+    const float weight = field_weight * __ldg(arguments.cell_weights + cell);
+    sum[0] +=
+        (fabsf(one - target) + fabsf(other - target) - spread_weight * fabsf(one - other)) * weight;
+    const float push = with_sign_of(one - other, spread_weight * weight);
+    arguments.gradient[first + cell] = with_sign_of(one - target, weight) - push;
+    arguments.gradient[twin + cell] = with_sign_of(other - target, weight) + push;
+  }
+  row_sums(sum);
+  if (threadIdx.x == 0) arguments.field_sums[blockIdx.x] = sum[0];
+}
+
 __global__ void adamw(const AdamArguments a) {
   await_predecessor();
   const int64_t i = thread_index();
@@ -84,6 +108,10 @@ void launch_gather_rows(const void* x, const int* sources, void* output, int64_t
 
 void launch_absolute_error(const LossArguments& arguments, cudaStream_t stream) {
   start(absolute_error, {dim3(arguments.fields), dim3(2 * kThreads)}, stream, arguments);
+}
+
+void launch_pair_crps(const LossArguments& arguments, float spread_weight, cudaStream_t stream) {
+  start(pair_crps, {dim3(arguments.fields), dim3(2 * kThreads)}, stream, arguments, spread_weight);
 }
 
 void launch_adamw(const AdamArguments& arguments, cudaStream_t stream) {

@@ -25,7 +25,9 @@ struct NormArguments {
   Array precise;
   Array operand;
   int rows;
-  int width;  ///< A multiple of 8, up to kWidestNorm.
+  int width;    ///< A multiple of 8, up to kWidestNorm.
+  int samples;  ///< With `run`, as in Affine. 0 where all rows share one scale and shift.
+  int run;
 };
 
 struct NormGradientArguments {
@@ -39,6 +41,8 @@ struct NormGradientArguments {
   float* d_shift;
   int rows;
   int width;
+  int samples;
+  int run;
 };
 
 inline constexpr int kWidestNorm = 4096;
@@ -159,6 +163,8 @@ struct LossArguments {
 };
 
 void launch_absolute_error(const LossArguments& arguments, cudaStream_t stream);
+/// The prediction and its gradient hold two members, one after the other.
+void launch_pair_crps(const LossArguments& arguments, float spread_weight, cudaStream_t stream);
 
 struct AdamArguments {
   float* values;

@@ -27,6 +27,7 @@ __device__ float centre(Eight& x, int width, bool active) {
   return squares;
 }
 
+template <bool PerSample>
 __global__ void __launch_bounds__(kWidestNorm / 8) normalise(const NormArguments arguments) {
   await_predecessor();
   const int column = threadIdx.x * 8;
@@ -44,8 +45,9 @@ __global__ void __launch_bounds__(kWidestNorm / 8) normalise(const NormArguments
   if (!active) return;
 
   const float inverse = rsqrtf(squares[0] / arguments.width + kEpsilon);
-  const Eight scale = load_eight(arguments.scale + column);
-  const Eight shift = load_eight(arguments.shift + column);
+  const int own = PerSample ? row / arguments.run % arguments.samples * arguments.width : 0;
+  const Eight scale = load_eight(arguments.scale + own + column);
+  const Eight shift = load_eight(arguments.shift + own + column);
 #pragma unroll
   for (int i = 0; i < 8; ++i)
     x.at[i] = fmaf(x.at[i] * inverse, scale.at[i], shift.at[i]) + residual.at[i];
@@ -53,19 +55,22 @@ __global__ void __launch_bounds__(kWidestNorm / 8) normalise(const NormArguments
   store_eight(arguments.operand, index, x);
 }
 
-template <bool OfAffine>
+// Where each sample has its own scale, the grid's second axis counts the runs of rows.
+template <bool OfAffine, bool PerSample>
 __global__ void __launch_bounds__(kWidestNorm / 8)
     normalise_backwards(const NormGradientArguments arguments) {
   await_predecessor();
   const int column = threadIdx.x * 8;
   const bool in_row = column < arguments.width;
-  const Eight scale = in_row ? load_eight(arguments.scale + column) : Eight{};
+  const int own = PerSample ? blockIdx.y % arguments.samples * arguments.width : 0;
+  const int begin = PerSample ? blockIdx.y * arguments.run : 0;
+  const int end = PerSample ? begin + arguments.run : arguments.rows;
+  const Eight scale = in_row ? load_eight(arguments.scale + own + column) : Eight{};
   Eight d_scale{};
   Eight d_shift{};
-  for (int first = blockIdx.x * blockDim.y; first < arguments.rows;
-       first += gridDim.x * blockDim.y) {
+  for (int first = begin + blockIdx.x * blockDim.y; first < end; first += gridDim.x * blockDim.y) {
     const int row = first + threadIdx.y;
-    const bool active = in_row && row < arguments.rows;
+    const bool active = in_row && row < end;
     const int64_t index = int64_t{row} * arguments.width + column;
     Eight x{};
     Eight dy{};
@@ -100,8 +105,8 @@ __global__ void __launch_bounds__(kWidestNorm / 8)
 #pragma unroll
   for (int i = 0; i < 8; ++i) {
     if (!OfAffine || !in_row) break;
-    atomicAdd(arguments.d_scale + column + i, d_scale.at[i]);
-    atomicAdd(arguments.d_shift + column + i, d_shift.at[i]);
+    atomicAdd(arguments.d_scale + own + column + i, d_scale.at[i]);
+    atomicAdd(arguments.d_shift + own + column + i, d_shift.at[i]);
   }
 }
 
@@ -109,18 +114,24 @@ __global__ void __launch_bounds__(kWidestNorm / 8)
 
 void launch_norm(const NormArguments& arguments, cudaStream_t stream) {
   const dim3 threads = threads_for(arguments.width);
-  start(normalise, {dim3(divide_up(arguments.rows, threads.y)), threads}, stream, arguments);
+  start(arguments.samples > 0 ? normalise<true> : normalise<false>,
+        {dim3(divide_up(arguments.rows, threads.y)), threads}, stream, arguments);
 }
 
 void launch_norm_gradient(const NormGradientArguments& arguments, cudaStream_t stream) {
   const dim3 threads = threads_for(arguments.width);
   const int blocks = divide_up(arguments.rows, threads.y);
-  if (arguments.d_scale == nullptr) {
-    start(normalise_backwards<false>, {dim3(blocks), threads}, stream, arguments);
+  if (arguments.samples > 0) {
+    const dim3 runs(divide_up(arguments.run, 8 * threads.y), arguments.rows / arguments.run);
+    start(arguments.d_scale == nullptr ? normalise_backwards<false, true>
+                                       : normalise_backwards<true, true>,
+          {runs, threads}, stream, arguments);
+  } else if (arguments.d_scale == nullptr) {
+    start(normalise_backwards<false, false>, {dim3(blocks), threads}, stream, arguments);
   } else {
     // Each thread sums many rows before its atomic additions.
-    start(normalise_backwards<true>, {dim3(std::min(blocks, std::max(128, blocks / 32))), threads},
-          stream, arguments);
+    start(normalise_backwards<true, false>,
+          {dim3(std::min(blocks, std::max(128, blocks / 32))), threads}, stream, arguments);
   }
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "australis/model/model.h"
+
+/// What makes the members of an ensemble differ. At every step, each member draws one vector of
+/// normal numbers, and trained linear maps add it to the scale and shift of every Swin block's
+/// norms, as in FGN (Alet et al. 2025, arXiv:2506.10772).
+namespace australis::model {
+
+inline constexpr int64_t kNoiseSize = 48;
+
+/// One row of a batch.
+struct Member {
+  Time start;
+  int64_t number = 0;
+};
+
+/// Members `first` to `first + count - 1` of each start in turn.
+std::vector<Member> members_of(std::span<const Time> starts, int64_t first, int64_t count);
+
+/// (steps, members, kNoiseSize) on the CPU. A draw depends on nothing but the seed, the start, the
+/// step, the member's number and `round`, which training changes at each update.
+at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t seed,
+                      int64_t round = 0);
+
+/// Makes the model's adapter an ensemble, keeping any maps that it has. With 1 member, takes them
+/// away.
+void set_members(Model& model, int64_t members, uint64_t seed);
+
+bool is_noise_map(const std::string& parameter);
+
+}  // namespace australis::model

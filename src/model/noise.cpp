@@ -1,0 +1,71 @@
+#include "australis/model/noise.h"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+#include "australis/core/random.h"
+#include "model/parameters.h"
+
+namespace australis::model {
+namespace {
+
+// A step of the optimiser moves every value by about the learning rate. With noise this small, the
+// maps change the model about as fast as the low-rank layers do, and one rate suits both.
+constexpr double kNoiseDeviation = 0.02;
+constexpr double kMemory = 0.9;  // The slow numbers' correlation from one step to the next.
+
+}  // namespace
+
+std::vector<Member> members_of(std::span<const Time> starts, int64_t first, int64_t count) {
+  std::vector<Member> members;
+  for (const Time start : starts) {
+    for (int64_t number = first; number < first + count; ++number)
+      members.push_back({start, number});
+  }
+  return members;
+}
+
+at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t seed,
+                      int64_t round) {
+  auto noise = at::empty({std::ssize(members), steps, kNoiseSize});
+  // LibTorch draws normal numbers 16 at a time, so a longer roll-out begins with the same ones.
+  for (int64_t i = 0; const auto& [start, number] : members) {
+    noise[i++].normal_(0, kNoiseDeviation,
+                       keyed_generator(seed, fmt::format("member {} in round {}", number, round),
+                                       start.time_since_epoch().count()));
+  }
+  // Errors grow at other rates than fresh draws add up: temperature's more slowly, and pressure's
+  // faster. So a third of the numbers act at the first step alone, and a third change only slowly
+  // from the second on. Training then sets the spread of each field at short and long leads apart.
+  const auto thirds = noise.chunk(3, 2);
+  thirds[1].slice(1, 1).zero_();
+  const auto& slow = thirds[2];
+  slow.select(1, 0).zero_();
+  for (int64_t step = 2; step < steps; ++step)
+    slow.select(1, step)
+        .mul_(std::sqrt(1 - kMemory * kMemory))
+        .add_(slow.select(1, step - 1), kMemory);
+  return noise.transpose(0, 1);
+}
+
+void set_members(Model& model, int64_t members, uint64_t seed) {
+  // At zero, the members would be alike, and so get no gradient to part them.
+  constexpr double kFirstDeviation = 0.002 / kNoiseDeviation;
+  auto& adapter = *model.adapter;
+  adapter.members = members;
+  for (const auto& [name, shape, role] : noise_map_shapes(model.preset)) {
+    if (members == 1) {
+      adapter.replacements.erase(name);
+    } else if (!adapter.replacements.contains(name)) {
+      adapter.replacements[name] =
+          at::empty(shape).normal_(0, kFirstDeviation, keyed_generator(seed, name));
+    }
+  }
+}
+
+bool is_noise_map(const std::string& parameter) {
+  return parameter.find(kNoiseModule) != std::string::npos;
+}
+
+}  // namespace australis::model
