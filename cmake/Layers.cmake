@@ -7,7 +7,7 @@ set(australis_layers
   "ops weights parallel select"
   "formats"
   "model data"
-  "simulate forecast download"
+  "simulate forecast observations download"
   "train score stations"
   "report config"
   "jobs"

@@ -19,27 +19,23 @@ Form<Label> label() {
           }};
 }
 
-Form<std::optional<Time>> time_or_none() {
-  return {
-      [](const Value& value) {
-        return value.is("none") ? std::nullopt : std::optional(form::time().read(value));
-      },
-      [](const std::optional<Time>& time) { return time ? form::time().write(*time) : "none"; }};
-}
-
 void declare_table_keys(Keys& keys, stations::StationOptions& options) {
   auto& table = options.table;
   const auto names = form::list_of(form::text(), 0);
   keys.add("stations.file", table.file, form::path(),
-           "Daily records as CSV, plain or zipped, with one row per station and day.");
+           "Daily records as CSV, plain, zipped or gzipped, with one row per station and day, or "
+           "per element too.");
   keys.add("stations.label", table.label, label(),
            "The column that holds each day's class, or thresholds on tomorrow's value of a column, "
            "as in `{column: Rainfall, thresholds: [1, 10]}`.");
-  keys.add("stations.date", table.date, form::text(), "The column of dates.");
+  keys.add("stations.date", table.date, names,
+           "The column of dates, or several to join with spaces, as in `[Year, Month, Day]`. "
+           "Default: `date`, or else `year`, `month` and `day`.");
   keys.add("stations.station", table.station, form::text(),
-           "The column of stations, or `none` if the file holds one station.");
+           "The column of stations, or `none` if the file holds one station. Default: `location`, "
+           "or else `station`.");
   keys.add("stations.date_format", table.date_format, form::text(),
-           "As for strptime, such as `\"%d/%m/%Y\"`. Default: the year first.");
+           "As for strptime, such as `\"%d/%m/%Y\"`. Default: any form that has only one reading.");
   keys.add("stations.features", options.features, names,
            "The columns to predict from. Default: all that do not give tomorrow away.");
   keys.add("stations.ignore", options.ignore, names, "Columns to leave out.");
@@ -48,12 +44,15 @@ void declare_table_keys(Keys& keys, stations::StationOptions& options) {
   keys.add(
       "stations.targets", options.targets, names,
       "The target stations; the rest are the source. With another source, the default is all.");
-  keys.add("stations.test_from", options.test_from, time_or_none(),
+  keys.add("stations.test_from", options.test_from, form::or_word(form::time(), "none"),
            "The first day of the test. With `none`, every day trains and nothing is scored.");
+  keys.add("stations.model", options.model, form::path(),
+           "A saved `station-model.safetensors`. With it nothing is trained, and the day after "
+           "each target's last record is predicted.");
 }
 
 void declare_source_keys(Keys& keys, stations::StationOptions& options) {
-  auto& [table, model, columns] = options.source;
+  auto& [table, model, columns, classes] = options.source;
   keys.add("stations.transfer", options.transfer, form::flag(),
            "`false` learns from the targets alone.");
   keys.add("stations.source.file", table.file, form::path(), "Another file to take as the source.");
@@ -62,12 +61,16 @@ void declare_source_keys(Keys& keys, stations::StationOptions& options) {
   keys.add(
       "stations.source.columns", columns, form::map_of(form::text()),
       "From a column of `stations.file` to the source's name for it, as in `{tmax: MaxTemp}`.");
+  keys.add(
+      "stations.source.classes", classes, form::map_of(form::text()),
+      "From a class of the targets to the source's name for it, as in `{Rain: Yes, Sunny: No}`.");
   keys.add("stations.source.label", table.label, label(), "Default: as the targets', mapped.");
-  keys.add("stations.source.date", table.date, form::text(), "Default: as the targets', mapped.");
+  keys.add("stations.source.date", table.date, form::list_of(form::text(), 0),
+           "Default: as the targets', mapped.");
   keys.add("stations.source.station", table.station, form::text(),
            "Default: as the targets', mapped.");
   keys.add("stations.source.date_format", table.date_format, form::text(),
-           "Default: the year first.");
+           "Default: any form that has only one reading.");
 }
 
 void declare_learning_keys(Keys& keys, stations::StationOptions& options) {

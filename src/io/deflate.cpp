@@ -33,6 +33,11 @@ void interleave(const uint8_t* planes, size_t count, Word* words) {
   }
 }
 
+auto make_inflater() {
+  return std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+}
+
 }  // namespace
 
 Bytes shuffle_and_deflate(std::span<const float> values) {
@@ -73,8 +78,7 @@ Bytes shuffle_and_deflate(std::span<const float> values) {
 }
 
 Bytes inflate(ByteView stream, size_t size, Wrapper wrapper) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const auto inflater = make_inflater();
   const auto decompress =
       wrapper == Wrapper::zlib ? libdeflate_zlib_decompress : libdeflate_gzip_decompress;
   Bytes bytes(size);
@@ -83,6 +87,33 @@ Bytes inflate(ByteView stream, size_t size, Wrapper wrapper) {
     fail<Fault>("it does not inflate to the {} bytes declared", size);
   }
   return bytes;
+}
+
+std::string gunzip(std::string_view file, size_t limit) {
+  constexpr size_t kUsualRatio = 8;
+  const auto inflater = make_inflater();
+  std::string text;
+  // A truncated file does not end in its size, so the room grows until each member fits.
+  Bytes room(std::min(kUsualRatio * file.size(), limit));
+  while (!file.empty()) {
+    size_t read = 0;
+    size_t written = 0;
+    const size_t left = limit - text.size();
+    const auto result =
+        libdeflate_gzip_decompress_ex(inflater.get(), file.data(), file.size(), room.data(),
+                                      std::min(room.size(), left), &read, &written);
+    if (result == LIBDEFLATE_SUCCESS) {
+      text.append(reinterpret_cast<const char*>(room.data()), written);
+      file.remove_prefix(read);
+    } else if (result != LIBDEFLATE_INSUFFICIENT_SPACE) {
+      fail<Fault>("it is truncated or damaged");
+    } else if (room.size() < left) {
+      room = Bytes(std::min(4 * room.size(), left));
+    } else {
+      fail<Fault>("it holds more than the limit of {} bytes", limit);
+    }
+  }
+  return text;
 }
 
 Bytes unshuffle(ByteView planes, size_t width) {

@@ -14,6 +14,7 @@ Provenance provenance_of(const config::Config& config, const stations::StationOp
     if (key == "seed" || key.starts_with("stations.")) provenance.inputs[key] = value;
   }
   for (const auto& [key, file] : {std::pair("stations.file", options.table.file),
+                                  {"stations.model", options.model},
                                   {"stations.source.file", options.source.table.file},
                                   {"stations.source.model", options.source.model}}) {
     if (std::filesystem::is_regular_file(file))
@@ -22,12 +23,27 @@ Provenance provenance_of(const config::Config& config, const stations::StationOp
   return provenance;
 }
 
+// It is a job of its own in the folder, so the model and the scores beside it stay as they are.
+Classified predict_tomorrow(const config::Config& config) {
+  constexpr const char* kJob = "stations-tomorrow";
+  auto options = config.stations;
+  options.output_dir = config.output_dir;
+  RunFolder folder(config.output_dir);
+  options.before_writing = [&] {
+    folder.claim(kJob, {{stations::kTomorrowFile}}, provenance_of(config, options));
+  };
+  const auto table = stations::predict_tomorrow(options);
+  folder.seal(kJob);
+  folder.record(kJob, config, {});
+  return {.summary = aligned(table)};
+}
+
 }  // namespace
 
 Classified run_stations(const config::Config& config) {
-  for (const auto* key : {"stations.file", "stations.label", "stations.test_from"}) {
-    config.require(key);
-  }
+  config.require("stations.file");
+  if (!config.stations.model.empty()) return predict_tomorrow(config);
+  config.require("stations.label");
   auto options = config.stations;
   if (options.transfer && options.source.model.empty() && options.source.table.file.empty()) {
     config.require("stations.targets");

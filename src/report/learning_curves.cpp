@@ -34,7 +34,7 @@ std::string panel(const stations::StationResult& result, const std::string& name
 }
 
 std::string describe_source(const stations::StationOptions& options, int64_t days) {
-  const auto& [table, model, columns] = options.source;
+  const auto& [table, model, columns, classes] = options.source;
   if (!options.transfer) return "None: the classifier starts from random weights";
   if (!model.empty()) return "The saved model " + model.filename().string();
   return fmt::format("{} labelled days of {}", days,

@@ -1,11 +1,7 @@
-# Without the library that compares names, a stub says what is missing.
-pkg_check_modules(UNICODE QUIET IMPORTED_TARGET libutf8proc)
-option(AUSTRALIS_STATIONS "Read station records, which takes utf8proc" ${UNICODE_FOUND})
-
+set(uses core io ops weights select observations)
 if(AUSTRALIS_STATIONS)
-  pkg_check_modules(UNICODE REQUIRED IMPORTED_TARGET libutf8proc)
-  australis_part(stations USES core io ops weights select LINKS PkgConfig::UNICODE EXCLUDE "/absent")
+  australis_part(stations USES ${uses} EXCLUDE "/absent")
 else()
-  australis_part(stations USES core io ops weights select EXCLUDE "_test\\.cpp$")
+  australis_part(stations USES ${uses} EXCLUDE "_test\\.cpp$")
   set_property(TARGET australis_stations PROPERTY SOURCES absent.cpp metrics.cpp)
 endif()

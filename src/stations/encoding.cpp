@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "australis/core/error.h"
-#include "stations/names.h"
 
 namespace australis::stations {
 namespace {

@@ -1,9 +1,11 @@
 #include <ATen/ATen.h>
 #include <spdlog/spdlog.h>
 
+#include <cmath>
 #include <set>
 
 #include "australis/core/random.h"
+#include "australis/select/select.h"
 #include "stations/records.h"
 
 namespace australis::stations {
@@ -17,10 +19,10 @@ constexpr double kRestated = 0.99;
 constexpr double kMerelyPersistent = 0.9;
 
 // (days, columns)
-Tensor values_at(const Records& records, const Tensor& rows) {
+Tensor values_at(const std::vector<Column>& all, const Tensor& rows) {
   std::vector<Tensor> columns;
-  columns.reserve(records.columns.size());
-  for (const auto& column : records.columns) {
+  columns.reserve(all.size());
+  for (const auto& column : all) {
     columns.push_back(at::tensor(column.values).index_select(0, rows));
   }
   return at::stack(columns, 1);
@@ -43,33 +45,105 @@ bool is_flag_or_copy(const Tensor& today, const Tensor& tomorrow) {
   return is_flag || copied > kMerelyPersistent * values.size(0);
 }
 
-}  // namespace
-
-void drop_leaks(Records& records) {
-  std::vector<int64_t> paired;
-  for (int64_t row = 0; row < records.size(); ++row) {
-    if (records.has_tomorrow(row)) paired.push_back(row);
+// At most kMostDays of the rows, as evenly spaced runs, so that the weather's persistence shows.
+std::vector<int64_t> runs_of(const std::vector<int64_t>& rows) {
+  constexpr size_t kRun = 64;
+  const size_t stride = 1 + rows.size() / kMostDays;
+  std::vector<int64_t> sample;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i / kRun % stride == 0) sample.push_back(rows[i]);
   }
-  if (paired.size() < 2 || records.columns.empty()) return;
+  return sample;
+}
+
+// For each class, how often the labels of the rows, in their order, enter or leave it.
+std::vector<int64_t> count_changes(const Records& records, const std::vector<int64_t>& rows) {
+  std::vector<int64_t> changes(records.classes.size());
+  for (size_t i = 1; i < rows.size(); ++i) {
+    if (records.labels[rows[i]] == records.labels[rows[i - 1]]) continue;
+    ++changes[records.labels[rows[i]]];
+    ++changes[records.labels[rows[i - 1]]];
+  }
+  return changes;
+}
+
+// Whether a column's value, `ahead` rows on, all but fixes some class. Sorting the days by such a
+// column brings that class together, so the label changes far less often than it does in time.
+bool fixes_label(const Records& records, const Column& column, const std::vector<int64_t>& labelled,
+                 int64_t ahead) {
+  constexpr int64_t kFewestChanges = 20;
+  constexpr double kShareOfChangesLeft = 0.1;
+  const auto value = [&](int64_t row) {
+    return std::isnan(column.values[row + ahead]) ? INFINITY : column.values[row + ahead];
+  };
+  const auto sorts_out_a_class = [&](std::vector<int64_t> rows) {
+    const auto in_time = count_changes(records, rows);
+    std::ranges::stable_sort(rows, {}, value);
+    const auto by_value = count_changes(records, rows);
+    for (size_t i = 0; i < in_time.size(); ++i) {
+      if (in_time[i] >= kFewestChanges && by_value[i] <= kShareOfChangesLeft * in_time[i]) {
+        return true;
+      }
+    }
+    return false;
+  };
+  auto present = labelled;
+  std::erase_if(present, [&](int64_t row) { return std::isinf(value(row)); });
+  // The gaps may be what gives it away, as where the cells of dry days are left empty.
+  return sorts_out_a_class(runs_of(present)) ||
+         (present.size() < labelled.size() && sorts_out_a_class(runs_of(labelled)));
+}
+
+// Adds the features that restate tomorrow's value of a feature or of one of `others`.
+void find_restated(const Records& records, const std::vector<Column>& others,
+                   const std::vector<int64_t>& paired, std::set<std::string>& leaks) {
   const auto shuffle = at::randperm(std::ssize(paired), keyed_generator(0, "leaks"), at::kLong);
   const auto rows = at::tensor(paired).index_select(0, shuffle.slice(0, 0, kMostDays));
-  const auto today = values_at(records, rows);
-  const auto tomorrow = values_at(records, rows + 1);
+  const auto with_others = [&](const Tensor& days) {
+    const auto features = values_at(records.columns, days);
+    return others.empty() ? features : at::cat({features, values_at(others, days)}, 1);
+  };
+  const auto features = std::ssize(records.columns);
+  const auto today = with_others(rows);
+  const auto tomorrow = with_others(rows + 1);
   const auto with_tomorrow = association(today, tomorrow);
   // A column that hardly changes from day to day, such as the year, gives nothing away.
   const auto changes = with_tomorrow.diagonal() < kMerelyPersistent;
-  const auto suspects = ((with_tomorrow > kRestated) & changes).nonzero();
-
-  std::set<std::string> leaks;
+  const auto suspects = ((with_tomorrow > kRestated) & changes).slice(0, 0, features).nonzero();
   for (const auto& pair : suspects.unbind()) {
     const auto leak = pair[0].item<int64_t>();
     const auto origin = pair[1].item<int64_t>();
     if (is_flag_or_copy(today.select(1, leak), tomorrow.select(1, origin)) &&
         leaks.insert(records.columns[leak].name).second) {
       spdlog::warn("Leaving out the column {}, which gives away tomorrow's {}.",
-                   records.columns[leak].name, records.columns[origin].name);
+                   records.columns[leak].name,
+                   (origin < features ? records.columns[origin] : others[origin - features]).name);
     }
   }
+}
+
+}  // namespace
+
+void drop_leaks(Records& records, std::vector<Column> unused, Day test_from) {
+  std::vector<int64_t> paired;
+  std::vector<int64_t> labelled;
+  for (int64_t row = 0; row < records.size(); ++row) {
+    if (records.days[row] + std::chrono::days(1) >= test_from) continue;
+    if (records.has_tomorrow(row)) paired.push_back(row);
+    if (records.labels[row] != select::kUnlabelled) labelled.push_back(row);
+  }
+  std::set<std::string> leaks;
+  for (const auto& column : records.columns) {
+    if (!fixes_label(records, column, labelled, 0)) continue;
+    leaks.insert(column.name);
+    spdlog::warn("Leaving out the column {}, which gives away the label.", column.name);
+  }
+  // Of the unused columns, only one that the label comes from is searched for. Another may hold
+  // yesterday's values, and today's would then seem to look ahead.
+  std::erase_if(labelled, [&](int64_t row) { return !records.has_tomorrow(row); });
+  std::erase_if(unused,
+                [&](const Column& each) { return !fixes_label(records, each, labelled, 1); });
+  if (paired.size() > 1 && !records.columns.empty()) find_restated(records, unused, paired, leaks);
   std::erase_if(records.columns, [&](const Column& column) { return leaks.contains(column.name); });
 }
 

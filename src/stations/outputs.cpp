@@ -42,21 +42,6 @@ std::string queries_csv(const Records& records, const std::vector<Query>& querie
   return text;
 }
 
-std::string predictions_csv(const Task& task, const Classifier& model, const Tensor& rows) {
-  std::string text = "station,date,prediction";
-  for (const auto& name : model.classes) text += "," + csv_cell("p(" + name + ")");
-  const auto probabilities = predict(model, task.target, rows).probabilities;
-  const float* next = probabilities.const_data_ptr<float>();
-  for (const auto row : each(rows)) {
-    const std::span day(next, model.classes.size());
-    next += day.size();
-    text += fmt::format("\n{},{},{:.4f}", station_and_date(task.records, row),
-                        csv_cell(model.classes[std::ranges::max_element(day) - day.begin()]),
-                        fmt::join(day, ","));
-  }
-  return text + "\n";
-}
-
 // One more round's worth, under the first rule.
 Tensor days_to_label(const StationOptions& options, const Task& task, const Classifier& model) {
   if (task.unlabelled.size(0) == 0) return task.unlabelled;
@@ -71,10 +56,37 @@ Tensor days_to_label(const StationOptions& options, const Task& task, const Clas
 
 }  // namespace
 
-void check_outputs(const StationOptions& options) {
+TextTable prediction_table(const Records& records, const Inputs& inputs, const Classifier& model,
+                           const Tensor& rows) {
+  TextTable table{{"station", "date", "prediction"}};
+  for (const auto& name : model.classes) table[0].push_back("p(" + name + ")");
+  table[0].emplace_back("valid_date");
+  const auto probabilities = predict(model, inputs, rows).probabilities;
+  const float* next = probabilities.const_data_ptr<float>();
+  for (const auto row : each(rows)) {
+    const std::span day(next, model.classes.size());
+    next += day.size();
+    table.push_back({records.station_names[records.stations[row]], to_string(records.days[row]),
+                     model.classes[std::ranges::max_element(day) - day.begin()]});
+    for (const float probability : day) table.back().push_back(fmt::format("{:.4f}", probability));
+    table.back().push_back(to_string(records.days[row] + std::chrono::days(1)));
+  }
+  return table;
+}
+
+std::string predictions_csv(TextTable table) {
+  std::string text;
+  for (auto& row : table) {
+    std::ranges::transform(row, row.begin(), csv_cell);
+    text += fmt::format("{}\n", fmt::join(row, ","));
+  }
+  return text;
+}
+
+void check_outputs(const StationOptions& options, std::span<const char* const> names) {
   if (options.output_dir.empty()) return;
   for (const auto& input : {options.table.file, options.source.table.file, options.source.model}) {
-    for (const auto* name : kOutputFiles) {
+    for (const auto* name : names) {
       std::error_code absent;
       if (!std::filesystem::equivalent(input, options.output_dir / name, absent)) continue;
       fail<ConfigError>("This run would write over its input {}. Choose another output_dir.",
@@ -90,9 +102,12 @@ void write_outputs(const StationOptions& options, const Task& task,
   io::write_text(folder / kScoresFile, scores_csv(scores));
   io::write_text(folder / kQueriesFile, queries_csv(task.records, queries));
   save_classifier(folder / kModelFile, model);
-  io::write_text(folder / kPredictionsFile, predictions_csv(task, model, task.unlabelled));
-  io::write_text(folder / kLabelNextFile,
-                 predictions_csv(task, model, days_to_label(options, task, model)));
+  const auto write_predictions = [&](const char* name, const Tensor& rows) {
+    io::write_text(folder / name,
+                   predictions_csv(prediction_table(task.records, task.target, model, rows)));
+  };
+  write_predictions(kPredictionsFile, task.unlabelled);
+  write_predictions(kLabelNextFile, days_to_label(options, task, model));
 }
 
 }  // namespace australis::stations

@@ -3,55 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "australis/core/error.h"
 #include "australis/select/select.h"
-#include "stations/names.h"
 
 namespace australis::stations {
 namespace {
-
-const CsvColumn& find_column(const Csv& csv, const Table& table, const std::string& name,
-                             std::string_view purpose) {
-  const auto place = place_of(name, csv.columns, &CsvColumn::name);
-  if (place >= 0) return csv.columns[place];
-  std::vector<std::string> names(csv.columns.size());
-  std::ranges::transform(csv.columns, names.begin(), &CsvColumn::name);
-  fail<ConfigError>("{} has no column '{}', which stations.{} asks for. Its columns are: {}.",
-                    table.file.string(), name, purpose, fmt::join(names, ", "));
-}
-
-// A column without a name is a spreadsheet's margin or a data frame's index.
-void tidy_columns(Csv& csv, const Table& table) {
-  const auto key = [](const CsvColumn& column) { return folded(column.name); };
-  std::erase_if(csv.columns,
-                [&](const auto& c) { return c.name.empty() || key(c).starts_with("unnamed:"); });
-  std::ranges::sort(csv.columns, {}, key);
-  const auto twin = std::ranges::adjacent_find(csv.columns, {}, key);
-  if (twin != csv.columns.end()) {
-    fail("{} has two columns named '{}'. Rename one.", table.file.string(), twin->name);
-  }
-}
-
-// The file's rows by station and day, with exact repeats left out.
-std::vector<int64_t> order_rows(const Csv& csv, const Table& table, const Column& stations,
-                                const std::vector<Day>& days) {
-  std::vector<int64_t> order(days.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto key = [&](int64_t row) { return std::pair(stations.values[row], days[row]); };
-  std::ranges::stable_sort(order, {}, key);
-  const auto repeats = [&](int64_t a, int64_t b) {
-    if (key(a) != key(b)) return false;
-    if (std::ranges::all_of(csv.columns, [&](const auto& c) { return c[a] == c[b]; })) return true;
-    fail("{}: rows {} and {} differ, but both are {} on {}. Keep one row per station and day.",
-         table.file.string(), csv.lines[a], csv.lines[b],
-         stations.words[static_cast<size_t>(stations.values[a])], to_string(days[a]));
-  };
-  order.erase(std::unique(order.begin(), order.end(), repeats), order.end());
-  return order;
-}
 
 void label_by_thresholds(Records& records, const Column& column, const Table& table) {
   const auto& thresholds = table.label.thresholds;
@@ -96,56 +54,43 @@ void label_by_classes(Records& records, const Column& column, const Table& table
 
 }  // namespace
 
+observations::StationFile open_table(const Table& table, const std::vector<std::string>& missing) {
+  return observations::StationFile(
+      {table.file, table.date, table.station, table.date_format, missing, "stations"});
+}
+
+Records days_of(const observations::StationFile& file) {
+  Records records{file.rows(), file.index_columns()};
+  records.labels.assign(records.size(), select::kUnlabelled);
+  return records;
+}
+
 Records read_records(const Table& table, const ColumnChoice& choice) {
-  auto csv = read_csv(table.file, table.date);
-  if (csv.lines.empty()) fail("{} has a header, but no records.", table.file.string());
-  tidy_columns(csv, table);
-  const bool one_station = table.station == "none";
-  const auto* date = &find_column(csv, table, table.date, "date");
-  const auto* station = one_station ? nullptr : &find_column(csv, table, table.station, "station");
-  const auto& label = find_column(csv, table, table.label.column, "label");
-  for (const auto& name : choice.features) {
-    if (choice.strict) find_column(csv, table, name, "features");
+  using observations::Quantity;
+  const auto file = open_table(table, choice.missing);
+  auto features = choice.features;
+  if (choice.strict) {
+    for (auto& name : features) name = file.find(name, "stations.features");
   }
-  for (const auto& name : choice.ignore) find_column(csv, table, name, "ignore");
+  auto ignore = choice.ignore;
+  for (auto& name : ignore) name = file.find(name, "stations.ignore");
 
-  const CellReader reader(table.file, csv, choice.missing);
-  const auto days = reader.days(*date, table.date_format);
-  const auto stations =
-      one_station ? Column{"", std::vector<float>(days.size()), {table.file.stem().string()}}
-                  : reader.names(*station);
-  const auto order = order_rows(csv, table, stations, days);
-  const auto read = [&](const CsvColumn& cells) {
-    auto column = reader.values(cells);
-    std::vector<float> sorted(order.size());
-    std::ranges::transform(order, sorted.begin(), [&](int64_t row) { return column.values[row]; });
-    column.values = std::move(sorted);
-    return column;
-  };
-
-  Records records{.station_names = stations.words};
-  for (const auto row : order) {
-    records.stations.push_back(static_cast<int64_t>(stations.values[row]));
-    records.days.push_back(days[row]);
-  }
-  records.labels.assign(order.size(), select::kUnlabelled);
+  auto records = days_of(file);
   const bool by_thresholds = !table.label.thresholds.empty();
-  (by_thresholds ? label_by_thresholds : label_by_classes)(records, read(label), table);
+  const auto label = file.read(file.find(table.label.column, "stations.label"),
+                               by_thresholds ? Quantity::unknown : Quantity::other);
+  (by_thresholds ? label_by_thresholds : label_by_classes)(records, label, table);
 
-  // A thresholded column stays for the screening, even if it is no feature.
-  const auto unwanted = [&](const auto& column) {
-    return place_of(column.name, choice.ignore) >= 0 ||
-           (!by_thresholds && column.name == label.name) ||
-           (!choice.features.empty() && place_of(column.name, choice.features) < 0);
-  };
-  for (const auto& cells : csv.columns) {
-    if (&cells == date || &cells == station) continue;
-    if (!unwanted(cells) || (by_thresholds && &cells == &label)) {
-      records.columns.push_back(read(cells));
+  std::vector<Column> unused;
+  for (const auto& name : file.columns()) {
+    if (name == label.name && !by_thresholds) continue;
+    if (place_of(name, ignore) < 0 && (features.empty() || place_of(name, features) >= 0)) {
+      records.columns.push_back(name == label.name ? label : file.read(name));
+    } else if (auto column = file.try_read(name)) {
+      unused.push_back(std::move(*column));
     }
   }
-  if (choice.features.empty()) drop_leaks(records);
-  std::erase_if(records.columns, unwanted);
+  drop_leaks(records, std::move(unused), choice.test_from);
   return records;
 }
 

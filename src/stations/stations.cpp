@@ -16,7 +16,6 @@
 #include "australis/select/select.h"
 #include "stations/fit.h"
 #include "stations/metrics.h"
-#include "stations/names.h"
 #include "stations/outputs.h"
 
 namespace australis::stations {
@@ -47,7 +46,7 @@ void check(const StationOptions& options) {
             fmt::format("A label's thresholds must increase, and be fewer than {}, but are {}.",
                         kMaxClasses, limits));
   }
-  check_outputs(options);
+  check_outputs(options, kOutputFiles);
 }
 
 // The network is too small to share among threads, so each takes whole jobs.

@@ -6,7 +6,7 @@
 
 #include "australis/core/error.h"
 #include "australis/select/select.h"
-#include "stations/names.h"
+#include "stations/pairing.h"
 
 namespace australis::stations {
 namespace {
@@ -45,32 +45,16 @@ Split split(const Records& records, const std::vector<bool>& wanted, Day test_fr
   return rows;
 }
 
-std::vector<bool> find_targets(const Records& records, const StationOptions& options) {
-  std::vector<bool> targets(records.station_names.size(), options.targets.empty());
-  for (const auto& name : options.targets) {
-    const auto place = place_of(name, records.station_names);
-    if (place < 0) {
-      const auto shown =
-          std::span(records.station_names).first(std::min<size_t>(targets.size(), 60));
-      fail<ConfigError>("stations.targets: {} has no station '{}'. Its {} stations include: {}.",
-                        options.table.file.string(), name, targets.size(), fmt::join(shown, ", "));
-    }
-    targets[place] = true;
-  }
-  return targets;
-}
-
-std::string source_name(const std::string& name, const TransferSource& source) {
-  const auto place = std::ranges::find(source.columns, folded(name),
-                                       [](const auto& pair) { return folded(pair.first); });
-  return place == source.columns.end() ? name : place->second;
+// Whether a column gives the targets' dates, stations or labels.
+bool is_index_or_label(const std::string& name, const Records& records, const Table& table) {
+  return place_of(name, records.index_columns) >= 0 || folded(name) == folded(table.label.column);
 }
 
 void rename_columns(Records& records, const StationOptions& options) {
   const auto& table = options.table;
   for (const auto& [own, other] : options.source.columns) {
     if (place_of(own, records.columns, &Column::name) >= 0 ||
-        place_of(own, std::array{table.date, table.station, table.label.column}) >= 0) {
+        is_index_or_label(own, records, table)) {
       continue;
     }
     fail<ConfigError>(
@@ -87,15 +71,28 @@ void rename_columns(Records& records, const StationOptions& options) {
 }
 
 // Only the columns that the targets have too.
-Records read_source(const StationOptions& options, const Records& target) {
+Records read_source(const StationOptions& options, const Records& target, Day test_from) {
   auto table = options.source.table;
   const auto& own = options.table;
-  if (table.date.empty()) table.date = source_name(own.date, options.source);
-  if (table.station.empty()) table.station = source_name(own.station, options.source);
+  // A column that was found without a key is found so in the source too, unless the map names it.
+  auto dates = target.index_columns;
+  const auto station = own.station == "none" ? own.station : dates.back();
+  if (own.station != "none") dates.pop_back();
+  const auto is_mapped = [&](const auto& name) {
+    return source_name(name, options.source) != name;
+  };
+  if (table.date.empty() && (!own.date.empty() || std::ranges::any_of(dates, is_mapped))) {
+    for (const auto& name : own.date.empty() ? dates : own.date) {
+      table.date.push_back(source_name(name, options.source));
+    }
+  }
+  if (table.station.empty() && (!own.station.empty() || is_mapped(station))) {
+    table.station = source_name(station, options.source);
+  }
   if (table.label.column.empty()) {
     table.label = {source_name(own.label.column, options.source), own.label.thresholds};
   }
-  ColumnChoice choice{.missing = options.missing, .strict = false};
+  ColumnChoice choice{.missing = options.missing, .strict = false, .test_from = test_from};
   for (const auto& column : target.columns) choice.features.push_back(column.name);
   try {
     return read_records(table, choice);
@@ -105,16 +102,29 @@ Records read_source(const StationOptions& options, const Records& target) {
   }
 }
 
-// Targets that have few labels yet may lack some of the source's classes.
-void adopt_classes(Records& records, const std::vector<std::string>& classes) {
-  Rows places;
-  for (const auto& name : records.classes) places.push_back(place_of(name, classes));
-  if (std::ranges::count(places, -1) == 0) {
-    for (auto& label : records.labels) label = label == select::kUnlabelled ? label : places[label];
-    records.classes = classes;
-  } else if (classes.size() == records.classes.size()) {
-    spdlog::warn("Taking the source's classes {} for {}, in that order.", classes, records.classes);
+// The stations of a source file that are no targets.
+std::vector<bool> without_targets(const Records& source, const Records& target,
+                                  const std::vector<bool>& wanted, const StationOptions& options) {
+  // A file of one station gives it the file's name, which says little.
+  const bool by_name = options.table.station != "none" && options.source.table.station != "none";
+  auto stations = find_targets_in(source, target, wanted, by_name);
+  std::vector<std::string> names;
+  for (size_t i = 0; i < stations.size(); ++i) {
+    if (stations[i]) names.push_back(source.station_names[i]);
   }
+  const auto file = options.source.table.file.string();
+  if (names.size() == stations.size()) {
+    fail<ConfigError>(
+        "Every station of the source {} is a target, by its name or its records. Leave some out of "
+        "stations.targets, give another source, or set stations.transfer: false.",
+        file);
+  }
+  if (!names.empty()) {
+    spdlog::warn("The source {} holds targets too, which are left out of it: {}.", file,
+                 fmt::join(names, ", "));
+  }
+  stations.flip();
+  return stations;
 }
 
 void prepare_source(Task& task, const Records& records, const Split& rows, InputOptions form) {
@@ -138,7 +148,7 @@ void check_shared_columns(const Task& task, const StationOptions& options) {
   const auto& table = options.table;
   for (const auto& [own, other] : options.source.columns) {
     if (place_of(other, known) >= 0) continue;
-    if (place_of(own, std::array{table.date, table.station, table.label.column}) >= 0) continue;
+    if (is_index_or_label(own, task.records, table)) continue;
     fail<ConfigError>("stations.source.columns: the source has no feature '{}' for '{}'.", other,
                       own);
   }
@@ -150,6 +160,21 @@ void check_shared_columns(const Task& task, const StationOptions& options) {
 }
 
 }  // namespace
+
+std::vector<bool> find_targets(const Records& records, const StationOptions& options) {
+  std::vector<bool> targets(records.station_names.size(), options.targets.empty());
+  for (const auto& name : options.targets) {
+    const auto place = place_of(name, records.station_names);
+    if (place < 0) {
+      const auto shown =
+          std::span(records.station_names).first(std::min<size_t>(targets.size(), 60));
+      fail<ConfigError>("stations.targets: {} has no station '{}'. Its {} stations include: {}.",
+                        options.table.file.string(), name, targets.size(), fmt::join(shown, ", "));
+    }
+    targets[place] = true;
+  }
+  return targets;
+}
 
 Classifier Task::transferred(Classifier model, uint64_t seed) const {
   if (model.classes.size() != records.classes.size()) {
@@ -166,10 +191,11 @@ Classifier Task::transferred(Classifier model, uint64_t seed) const {
 Task prepare_task(const StationOptions& options) {
   const auto file = options.table.file.string();
   const Day test_from =
-      options.test_from ? std::chrono::ceil<days>(*options.test_from) : Day::max();
+      options.test_from ? std::chrono::floor<days>(*options.test_from) : Day::max();
   Task task{.source_model = {.window = options.window}, .source_rows = at::empty({0}, at::kLong)};
   auto& records = task.records;
-  records = read_records(options.table, {options.features, options.ignore, options.missing});
+  records = read_records(options.table,
+                         {options.features, options.ignore, options.missing, true, test_from});
   auto wanted = find_targets(records, options);
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i]) task.targets.push_back(records.station_names[i]);
@@ -191,9 +217,9 @@ Task prepare_task(const StationOptions& options) {
     if (!options.source.model.empty()) {
       task.source_model = load_classifier(options.source.model);
     } else if (!options.source.table.file.empty()) {
-      const auto source = read_source(options, records);
-      const std::vector<bool> all(source.station_names.size(), true);
-      prepare_source(task, source, split(source, all, test_from), form);
+      const auto source = read_source(options, records, test_from);
+      const auto others = without_targets(source, records, wanted, options);
+      prepare_source(task, source, split(source, others, test_from), form);
     } else {
       wanted.flip();
       prepare_source(task, records, split(records, wanted, test_from), form);
@@ -206,7 +232,18 @@ Task prepare_task(const StationOptions& options) {
           to_string(test_from));
     }
     check_shared_columns(task, options);
-    adopt_classes(records, task.source_model.classes);
+    const auto& theirs = task.source_model.classes;
+    if (!pair_classes(records, theirs, options.source)) {
+      if (rows.training.empty()) {
+        fail<ConfigError>(
+            "The targets' classes {} are not the source's {}, and no label can teach them. Give "
+            "both the same classes.",
+            records.classes, theirs);
+      }
+      spdlog::warn(
+          "The classes {} are not the source's {}, so only the targets' labels teach them.",
+          records.classes, theirs);
+    }
   }
   if (records.classes.size() < 2 || (!options.transfer && rows.training.empty())) {
     fail("{}: the label {} needs labelled days of at least two classes, but has {} days of {}.",

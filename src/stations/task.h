@@ -24,6 +24,9 @@ struct Task {
   Classifier transferred(Classifier model, uint64_t seed) const;
 };
 
+/// For each station, whether it is a target.
+std::vector<bool> find_targets(const Records& records, const StationOptions& options);
+
 Task prepare_task(const StationOptions& options);
 
 }  // namespace australis::stations

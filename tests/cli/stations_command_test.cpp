@@ -36,6 +36,12 @@ TEST(StationsCommand, WritesCurvesAndARecordThatRepeatsTheRun) {
   EXPECT_EQ(io::read_text(folder / "out/stations.csv"), scores);
   EXPECT_EQ(call(folder / "run.yaml", "stations.rules=[best]"), 2);
   EXPECT_EQ(call(folder / "run.yaml", "stations.targets=null"), 2);
+
+  const auto model = "stations.model=" + (folder / "out/station-model.safetensors").string();
+  ASSERT_EQ(call(folder / "run.yaml", model.c_str()), 0);
+  EXPECT_THAT(io::read_text(folder / "out/tomorrow.csv"), HasSubstr(",2020-07-19\n"));
+  EXPECT_EQ(io::read_text(folder / "out/stations.csv"), scores);
+  EXPECT_EQ(call(folder / "run.yaml", "stations.test_from=null"), 0);
 }
 
 }  // namespace

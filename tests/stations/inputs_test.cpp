@@ -17,7 +17,8 @@ const Encoding kOneNumber{{.name = "Humidity"}};
 
 // From (stations, days). NaN leaves the day out.
 Records records_of(const at::Tensor& values) {
-  Records records{.columns = {{"Humidity"}}};
+  Records records;
+  records.columns = {{"Humidity"}};
   for (int64_t station = 0; station < values.size(0); ++station) {
     records.station_names.push_back(std::to_string(station));
     for (int64_t day = 0; day < values.size(1); ++day) {

@@ -6,7 +6,6 @@
 #include "australis/io/files.h"
 #include "stations/inputs.h"
 #include "stations/metrics.h"
-#include "stations/names.h"
 #include "support/support.h"
 
 namespace australis::stations {
@@ -84,7 +83,7 @@ TEST(Names, SignsDecimalsAndVowelMarksStillDiffer) {
 
 TEST_F(Reading, DatesOfAnotherFormNeedItsFormat) {
   const auto text = changed("(\\d+)-(\\d+)-(\\d+)", "$3/$2/$1");
-  EXPECT_THAT([&] { read(text); }, FailsWith("row 2", "01/01/2020", "stations.date_format"));
+  EXPECT_THAT([&] { read(text); }, FailsWith("row 3", "02/01/2020", "stations.date_format"));
   table_.date_format = "%d/%m/%Y";
   expect_clean(read(text));
   EXPECT_THAT([&] { read(changed("2020", "20", text)); }, FailsWith("01/01/20"));
@@ -110,8 +109,8 @@ TEST_F(Reading, FaultsAreNamedWithTheirRow) {
   const auto refuses = [&](const std::string& text, const auto&... words) {
     EXPECT_THAT([&] { read(text); }, FailsWith("days.csv", words...));
   };
-  refuses("Title\n" + changed("No\n", "No\n\n \n", changed(",12,", ",trace,")), "row 7", "Rain",
-          "trace", "stations.missing");
+  refuses("Title\n" + changed("No\n", "No\n\n \n", changed(",12,", ",wet,")), "row 7", "Rain",
+          "wet", "stations.missing");
   refuses(changed(",12,", ",\"1,200\","), "row 4", "thousands");
   refuses(changed(",12,", ",inf,"), "row 4");
   refuses(changed(",12,", ",1,2,"), "row 4", "expected 5 cells");

@@ -4,6 +4,7 @@
 #include <ATen/Parallel.h>
 
 #include <random>
+#include <regex>
 
 #include "australis/core/random.h"
 #include "australis/io/files.h"
@@ -71,7 +72,7 @@ class Stations : public ::testing::Test {
 
   // Other names, one column fewer, and a far moister climate.
   Weather move_abroad() {
-    options_.table = {folder_ / "abroad.csv", {"mvua"}, "day", "site"};
+    options_.table = {folder_ / "abroad.csv", {"mvua"}, {"day"}, "site"};
     options_.targets = {};
     options_.features = {"rh", "rr"};
     options_.source.columns = {{"rh", "Humidity"}, {"rr", "Rain"}};
@@ -80,7 +81,7 @@ class Stations : public ::testing::Test {
   }
 
   testing::TemporaryFolder folder_;
-  StationOptions options_{.table = {folder_ / "days.csv", {"Wet"}},
+  StationOptions options_{.table = {folder_ / "days.csv", {"Wet"}, {"Date"}, "Location"},
                           .targets = {"=t, X"},
                           .test_from = parse_time("2021-01-01"),
                           .rules = {Rule::entropy_density},
@@ -103,8 +104,9 @@ TEST_F(Stations, LearnsAndWritesEveryOutput) {
   EXPECT_THAT(output("stations.csv"), HasSubstr("\nall,4,1,0."));
   EXPECT_EQ(rows("stations.csv"), 2 * (2 * 5 + 1));
   EXPECT_EQ(rows("queries.csv"), 2 * 2 * 73);
-  EXPECT_THAT(output("predictions.csv"),
-              StartsWith("station,date,prediction,p(No),p(Yes)\n\"'=T, x\",2021-05-05,"));
+  EXPECT_THAT(
+      output("predictions.csv"),
+      StartsWith("station,date,prediction,p(No),p(Yes),valid_date\n\"'=T, x\",2021-05-05,"));
   EXPECT_EQ(rows("predictions.csv"), 10);
 }
 
@@ -138,6 +140,72 @@ TEST_F(Stations, ColumnsThatGiveTomorrowAwayAreNoFeatures) {
   EXPECT_THAT(result.features, ElementsAre("Humidity", "Noise", "Rain"));
   EXPECT_EQ(result.classes.size(), 3);
   EXPECT_GT(accuracy(result, "all"), result.majority_accuracy + 0.1);
+}
+
+TEST_F(Stations, ALeakIsCaughtWhateverElseIsLeftOut) {
+  options_.ignore = {"Rain"};
+  EXPECT_THAT(run().features, ElementsAre("Humidity", "Noise"));
+  options_.ignore = {};
+  options_.features = {"Humidity", "Amount"};
+  EXPECT_THAT(run().features, ElementsAre("Humidity"));
+  // Wet is a flag at another threshold, so it gives away only part of this label.
+  options_.features = {"Humidity", "Wet"};
+  options_.table.label = {"Rain", {6}};
+  EXPECT_THAT(run().features, ElementsAre("Humidity"));
+}
+
+TEST_F(Stations, ClassesPairByMeaningOrByAKeyAndNeverByAlphabet) {
+  io::write_text(options_.table.file, simulate({}));
+  options_.source.table = options_.table;
+  const auto text = simulate(move_abroad());
+  const auto run_with = [&](const char* yes, const char* no) {
+    io::write_text(
+        options_.table.file,
+        std::regex_replace(std::regex_replace(text, std::regex("Yes"), yes), std::regex("No"), no));
+    return accuracy(run_stations(options_), "entropy-density", true);
+  };
+  EXPECT_GT(run_with("TRUE", "FALSE"), 0.8);
+  EXPECT_THAT([&] { run_with("Rain", "Sunny"); }, FailsWith("Sunny", "stations.source.classes"));
+  options_.source.classes = {{"Rain", "Yes"}, {"Sunny", "Yes"}};
+  EXPECT_THAT([&] { run_with("Rain", "Sunny"); }, FailsWith("one to one"));
+  options_.source.classes["Sunny"] = "No";
+  EXPECT_GT(run_with("Rain", "Sunny"), 0.8);
+  options_.source.classes.clear();
+  options_.table.label = {"rr", {1}};
+  options_.source.table.label = {"Wet"};
+  EXPECT_GT(run_with("Yes", "No"), 0.8);
+}
+
+TEST_F(Stations, TargetsInTheSourceFileAreLeftOutByNameOrByTheirRecords) {
+  options_.source.table = {folder_ / "source.csv"};
+  for (const auto& source : {Weather{.humidity_offset = 5}, Weather{{"A", "B", "C", "94120"}}}) {
+    io::write_text(options_.source.table.file, simulate(source));
+    const auto result = run();
+    EXPECT_EQ(result.source_days, 3 * result.pool_days);
+  }
+  options_.targets = {};
+  EXPECT_THAT([&] { run(); }, FailsWith("Every station of the source"));
+}
+
+TEST_F(Stations, ASavedModelPredictsTomorrowAsItDidWhenItWasTrained) {
+  options_.test_from.reset();
+  run();
+  const auto model = output(kModelFile);
+  options_.model = options_.output_dir / kModelFile;
+  options_.table.label = {};
+  const auto table = predict_tomorrow(options_);
+  ASSERT_EQ(table.size(), 2);
+  EXPECT_EQ(table[1][1], "2021-05-14");
+  EXPECT_EQ(table[1].back(), "2021-05-15");
+  const auto written = output(kTomorrowFile);
+  EXPECT_THAT(output(kPredictionsFile), ::testing::EndsWith(written.substr(written.find('\n'))));
+  EXPECT_TRUE(output(kModelFile) == model);
+
+  options_.targets = {};
+  io::write_text(options_.table.file, "Date,Location,Humidity\n2021-05-15,A,50\n");
+  EXPECT_THAT([&] { predict_tomorrow(options_); }, FailsWith("needs 60 days"));
+  io::write_text(options_.table.file, "Date,Location,rh\n2021-05-15,A,50\n");
+  EXPECT_THAT([&] { predict_tomorrow(options_); }, FailsWith("none of the model's columns"));
 }
 
 TEST_F(Stations, TransferBeatsLearningFromFewLabels) {

@@ -22,21 +22,22 @@ struct Label {
   std::vector<double> thresholds;  ///< Increasing.
 };
 
-/// A CSV file, plain or zipped, with one row per station and day.
+/// A file of records and its label. The other fields are those of observations::Table.
 struct Table {
   std::filesystem::path file;
   Label label;
-  std::string date = "Date";
-  std::string station = "Location";  ///< `none` for a file of one station.
-  std::string date_format;           ///< As for strptime. Default: the year first.
+  std::vector<std::string> date;
+  std::string station;
+  std::string date_format;
 };
 
 /// Where the first model comes from. By default, it is the table's other stations.
 struct TransferSource {
   /// Another file. What is left empty is as in the target's table, after `columns`.
-  Table table{.date = "", .station = ""};
+  Table table;
   std::filesystem::path model;                 ///< Or a saved model.
   std::map<std::string, std::string> columns;  ///< From the target's names to the source's.
+  std::map<std::string, std::string> classes;  ///< Likewise, where the names do not pair them.
 };
 
 struct Fitting {
@@ -54,6 +55,8 @@ struct StationOptions {
   std::vector<std::string> missing;  ///< Marks of a missing value, beyond the usual ones.
   int64_t window = 3;                ///< Days, up to the one that is predicted from.
   int64_t neighbours = 8;  ///< Other stations of the file whose weather on that day is read too.
+
+  std::filesystem::path model;  ///< The saved model that predict_tomorrow uses.
 
   bool transfer = true;
   TransferSource source;
@@ -76,6 +79,8 @@ inline constexpr const char* kQueriesFile = "queries.csv";
 inline constexpr const char* kModelFile = "station-model.safetensors";
 inline constexpr const char* kPredictionsFile = "predictions.csv";
 inline constexpr const char* kLabelNextFile = "label-next.csv";
+inline constexpr const char* kTomorrowFile = "tomorrow.csv";
+/// Those that training writes.
 inline constexpr std::array kOutputFiles{kScoresFile, kQueriesFile, kModelFile, kPredictionsFile,
                                          kLabelNextFile};
 

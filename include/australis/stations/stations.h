@@ -43,13 +43,17 @@ struct StationResult {
   double majority_accuracy = 0;  ///< Of always answering the pool's commonest class.
 };
 
-/// False in a build without Arrow, where run_stations can only fail.
+/// False in a build without utf8proc, where run_stations can only fail.
 bool reads_csv();
 
 /// Trains on the source, transfers to the targets, and asks for their labels in rounds under each
 /// rule and seed. Writes `stations.csv`, `queries.csv`, `station-model.safetensors`,
 /// `predictions.csv` and `label-next.csv`. LibTorch is held to one thread a job while it runs.
 StationResult run_stations(const StationOptions& options);
+
+/// Predicts the day after each target's last record with `options.model`, and trains nothing.
+/// Writes `tomorrow.csv`, and returns its header and rows.
+std::vector<std::vector<std::string>> predict_tomorrow(const StationOptions& options);
 
 /// One metric of one rule and fraction, over the seeds.
 struct CurvePoint {

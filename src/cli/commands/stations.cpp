@@ -11,8 +11,11 @@ void execute(const Call& call) {
     fmt::print("Always giving the commonest answer has an accuracy of {:.4f}.\n",
                result.majority_accuracy);
   }
-  fmt::print("Curves, model, predictions and days to label next: {}\n",
-             experiment->config().output_dir.string());
+  const auto& config = experiment->config();
+  fmt::print("{}: {}\n",
+             config.stations.model.empty() ? "Curves, model, predictions and days to label next"
+                                           : "Written to tomorrow.csv in",
+             config.output_dir.string());
 }
 
 }  // namespace
@@ -24,7 +27,9 @@ Command stations_command() {
       .options = {kConfigOption},
       .examples = {"australis init stations > stations.yaml", "australis stations stations.yaml",
                    "australis stations stations.yaml stations.budget=0.1 "
-                   "'stations.rules=[margin, random]'"},
+                   "'stations.rules=[margin, random]'",
+                   "australis stations stations.yaml "
+                   "stations.model=runs/stations/station-model.safetensors"},
       .run = execute};
 }
 

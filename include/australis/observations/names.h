@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace australis::stations {
+namespace australis::observations {
 
 inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t\r\n") {
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
@@ -24,4 +24,4 @@ int64_t place_of(std::string_view name, const Items& items, Name name_of = {}) {
   return found == std::end(items) ? -1 : found - std::begin(items);
 }
 
-}  // namespace australis::stations
+}  // namespace australis::observations

@@ -1,4 +1,4 @@
-#include "stations/names.h"
+#include "australis/observations/names.h"
 
 #include <utf8proc.h>
 
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-namespace australis::stations {
+namespace australis::observations {
 
 std::string folded(std::string_view name) {
   constexpr int kPlain = UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
@@ -17,7 +17,7 @@ std::string folded(std::string_view name) {
   const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()),
                                  std::ssize(name), &text, static_cast<utf8proc_option_t>(kPlain));
   const std::unique_ptr<void, decltype(&std::free)> owner(text, std::free);
-  if (size < 0) return std::string(name);  // It is not UTF-8, which the CSV reader reports.
+  if (size < 0) return std::string(name);  // It is not UTF-8, so it matches no name in a file.
   std::string key;
   for (int64_t i = 0; i < size; ++i) {
     // Elsewhere these two are a decimal point or a sign.
@@ -33,4 +33,4 @@ std::string folded(std::string_view name) {
   return key;
 }
 
-}  // namespace australis::stations
+}  // namespace australis::observations
