@@ -94,6 +94,7 @@ Readings parse_freely(std::string text) {
 CsvColumn joined(const Csv& csv, const Names& names) {
   if (names.size() == 1) return *csv.find({names[0]});
   std::vector<const CsvColumn*> parts;
+  parts.reserve(names.size());
   for (const auto& name : names) parts.push_back(csv.find({name}));
   CsvColumn column{fmt::format("{}", fmt::join(names, " "))};
   std::unordered_map<std::string, int32_t> codes;
@@ -167,6 +168,7 @@ std::string to_string(Day day) { return australis::to_string(Time(day)).substr(0
 
 Names find_date_columns(const Names& names, const Names& wanted) {
   std::vector<Names> parts;
+  parts.reserve(wanted.size());
   for (const auto& name : wanted) parts.push_back({name});
   if (!parts.empty()) return find_parts(names, parts);
   auto found = find_parts(names, {Names{"date"}});

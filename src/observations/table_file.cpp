@@ -38,6 +38,7 @@ std::string unzip(const fs::path& path) {
   }
   check_size(path, tables[0].size);
   std::string text;
+  text.reserve(tables[0].size);
   zip.read(tables[0], [&](std::string_view bytes) { text += bytes; });
   return text;
 }
@@ -59,9 +60,12 @@ std::string unpacked_text(const fs::path& path) {
 void check_utf8(const fs::path& path, std::string_view text) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   for (int64_t at = 0; at < std::ssize(text);) {
-    utf8proc_int32_t letter = bytes[at];
-    const auto size =
-        letter < 0x80 ? 1 : utf8proc_iterate(bytes + at, std::ssize(text) - at, &letter);
+    if (bytes[at] > 0 && bytes[at] < 0x80) {
+      ++at;
+      continue;
+    }
+    utf8proc_int32_t letter = 0;
+    const auto size = utf8proc_iterate(bytes + at, std::ssize(text) - at, &letter);
     if (letter <= 0) {
       fail("{}, line {}: expected UTF-8 text, but found {:?}. Save the file as CSV UTF-8.",
            path.string(), 1 + std::ranges::count(text.substr(0, at), '\n'),

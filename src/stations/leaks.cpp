@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "australis/core/random.h"
@@ -50,8 +51,9 @@ std::vector<int64_t> runs_of(const std::vector<int64_t>& rows) {
   constexpr size_t kRun = 64;
   const size_t stride = 1 + rows.size() / kMostDays;
   std::vector<int64_t> sample;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (i / kRun % stride == 0) sample.push_back(rows[i]);
+  for (size_t first = 0; first < rows.size(); first += stride * kRun) {
+    sample.insert(sample.end(), rows.begin() + first,
+                  rows.begin() + std::min(first + kRun, rows.size()));
   }
   return sample;
 }
@@ -78,7 +80,11 @@ bool fixes_label(const Records& records, const Column& column, const std::vector
   };
   const auto sorts_out_a_class = [&](std::vector<int64_t> rows) {
     const auto in_time = count_changes(records, rows);
-    std::ranges::stable_sort(rows, {}, value);
+    std::vector<std::pair<float, int64_t>> keyed(rows.size());
+    std::ranges::transform(rows, keyed.begin(),
+                           [&](int64_t row) { return std::pair(value(row), row); });
+    std::ranges::sort(keyed);
+    std::ranges::copy(keyed | std::views::values, rows.begin());
     const auto by_value = count_changes(records, rows);
     for (size_t i = 0; i < in_time.size(); ++i) {
       if (in_time[i] >= kFewestChanges && by_value[i] <= kShareOfChangesLeft * in_time[i]) {
