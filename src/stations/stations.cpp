@@ -154,6 +154,8 @@ StationResult describe(const Task& task) {
 
 }  // namespace
 
+bool reads_csv() { return true; }
+
 StationResult run_stations(const StationOptions& options) {
   check(options);
   // Sums then have one order, so results do not depend on the number of cores.
