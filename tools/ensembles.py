@@ -1,7 +1,6 @@
 """Repeats the experiments of docs/ensembles.md on real ERA5, and prints them as Markdown tables."""
 
 import argparse
-import shutil
 import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -88,42 +87,43 @@ def ring(data: Path, folder: Path) -> None:
             print_scores(f"{name}: {metric}", [scores_in(out)], "finetuned", metric)
 
 
+def day_sums(folder: Path, truth: xr.DataArray) -> list[float]:
+    """The forecasts' and ERA5's first days: their totals, then their shares over 20 mm."""
+    sums = [0.0] * 4
+    for path in folder.glob("*.nc"):
+        steps = xr.load_dataset(path).tp
+        if steps.time.isin(truth.time).all():
+            ours, real = (1000 * tp.sum("time") for tp in xr.align(steps, truth))
+            for i, values in enumerate([ours, real, ours > 20, real > 20]):
+                sums[i] += float(values.mean())
+    return sums
+
+
 def rain(data: Path, folder: Path) -> None:
-    """Day-1 totals from 00 UTC, pooled over both halves of the weeks."""
+    """Day-1 totals, pooled over both halves of the weeks, and then for each."""
     kinds: dict[str, dict[str, Any]] = {
         "A single forecast, aiming at the median": {"train__rain_loss": "median"},
         "A single forecast": {},
         "An ensemble of 8": {"ensemble__members": 8},
     }
 
-    def run(case: tuple[dict[str, Any], int]) -> tuple[float, float, float, float]:
-        keys, weeks = COMMON | case[0], case[1]
-        own = folder / f"rain-{weeks}"
-        shutil.rmtree(own, ignore_errors=True)
-        training, testing = telangana.prepare(data, own, weeks)
-        australis("train", training, train__max_steps=600, **keys)
-        australis("forecast", testing, forecast__start_hours=0, forecast__check=False, **keys)
-        truth = xr.load_dataset(own / f"weeks-{1 - weeks}.nc").tp
-        sums = [0.0] * 4
-        for path in (own / "run" / "forecasts").glob("*.nc"):
-            steps = xr.load_dataset(path).tp
-            if not steps.time.isin(truth.time).all():
-                continue
-            ours, real = (1000 * tp.sum("time") for tp in xr.align(steps, truth))
-            for i, values in enumerate([ours, real, ours > 20, real > 20]):
-                sums[i] += float(values.mean())
-        return sums[0], sums[1], sums[2], sums[3]
+    def run(case: tuple[tuple[Path, Path], dict[str, Any]]) -> None:
+        (training, testing), keys = case
+        australis("train", training, "--overwrite", train__max_steps=600, **COMMON, **keys)
+        australis("forecast", testing, forecast__check=False, **COMMON, **keys)
 
-    print_row("Trained on", "Total, %", "Days over 20 mm, %", header=True)
+    halves = [telangana.prepare(data, folder / f"rain-{weeks}", weeks) for weeks in (0, 1)]
+    truths = [xr.load_dataset(folder / "rain-0" / f"weeks-{weeks}.nc").tp for weeks in (1, 0)]
+    print_row("Adapter", "Total, %", "Days over 20 mm, %", header=True)
     for name, keys in kinds.items():
-        halves = in_pairs(run, [(keys, 0), (keys, 1)])
-        pooled = [sum(column) for column in zip(*halves, strict=True)]
-        cells = [
-            f"{100 * pooled[i] / pooled[i + 1]:.0f} "
-            f"({', '.join(f'{100 * half[i] / half[i + 1]:.0f}' for half in halves)})"
-            for i in (0, 2)
+        in_pairs(run, [(half, keys) for half in halves])
+        sums = [
+            day_sums(testing.parent / "run" / "forecasts", truth)
+            for (_, testing), truth in zip(halves, truths, strict=True)
         ]
-        print_row(name, *cells)
+        pooled = [sum(column) for column in zip(*sums, strict=True)]
+        shares = [[100 * some[i] / some[i + 1] for some in (pooled, *sums)] for i in (0, 2)]
+        print_row(name, *("{:.0f} ({:.0f}, {:.0f})".format(*each) for each in shares))
 
 
 def main() -> None:

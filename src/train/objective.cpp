@@ -23,19 +23,39 @@ Tensor cell_weights(const Grid& grid, const Window& region) {
 // 1 - (1 - alpha) / members. The fair form leaves one member free wherever the other is right.
 constexpr float kSpreadWeight = 0.975F;
 
-// The Poisson deviance of 1 + amount / unit, whose logarithm the model gives. Its slope in that
-// logarithm is the error in the amount itself, so it is least at the mean. An absolute error is
-// least at the median, which is no rain at all on most days.
-Tensor deviance(const Tensor& forecast, const Tensor& truth,
-                const model::Normaliser::Logarithmic& form) {
-  constexpr double kSteepest = 6;  // Beyond this logarithm, the loss goes on in a straight line.
-  const auto given = (forecast - form.zero) * form.scale;
-  const auto wanted = (truth - form.zero) * form.scale;
+/// An amount such as rain, of which the model gives the logarithm of 1 + amount / unit.
+using Form = model::Normaliser::Logarithmic;
+
+constexpr double kSteepest = 6;  // Beyond this logarithm, a loss goes on in a straight line.
+
+Tensor logarithm(const Tensor& normalised, const Form& form) {
+  return (normalised - form.zero) * form.scale;
+}
+
+// Over the mean of a log-normal, an error in the amount is of the order of an absolute error's
+// slope.
+double usual_amount(const Form& form) {
+  return std::exp(form.scale * (form.scale / 2 - form.zero));
+}
+
+// The Poisson deviance. Its slope is the error in the amount itself, so it is least at the mean. An
+// absolute error is least at the median, which is no rain at all on most days.
+Tensor deviance(const Tensor& forecast, const Tensor& truth, const Form& form) {
+  const auto given = logarithm(forecast, form);
+  const auto wanted = logarithm(truth, form);
   const auto held = given.clamp_max(kSteepest);
   const auto loss = held.exp() * (1 + given - held) - wanted.exp() * (1 + given - wanted);
-  // Over the mean of a log-normal, the slope is of the order of an absolute error's.
-  const double mean = std::exp(form.scale * (form.scale / 2 - form.zero));
-  return loss / (form.scale * mean);
+  return loss / (form.scale * usual_amount(form));
+}
+
+// The CRPS of a logarithm hardly feels the heavy falls, which make most of the total. This term is
+// zero, but gives each member the deviance's slope at the other. That vanishes on average when the
+// ensemble's mean is right and, unlike its own, does not draw the members together.
+Tensor pull_to_total(const Tensor& pair, const Tensor& truth, const Form& form) {
+  const auto values = pair.detach();
+  const auto excess =
+      logarithm(values, form).clamp_max(kSteepest).exp() - logarithm(truth, form).exp();
+  return ((pair - values) * excess.flip(0)).mean(0) / usual_amount(form);
 }
 
 }  // namespace
@@ -51,11 +71,11 @@ Objective::Objective(const model::Network& network, const data::Dataset& dataset
       cell_weights_(cell_weights(dataset.grid(), boundary.region(dataset)).to(device)),
       ring_shares_(boundary.shares(dataset.grid(), device)) {
   if (options.loss_units == LossUnits::physical) channel_weights_ *= network.normaliser().units();
-  if (options.members > 1 || options.rain_loss == RainLoss::median) return;
+  if (options.members == 1 && options.rain_loss == RainLoss::median) return;
   for (const auto& form : network.normaliser().logarithmic()) {
     if (!variable(dataset.layout().surface[form.channel]).accumulates) continue;
     amounts_.push_back({form, channel_weights_[form.channel].clone()});
-    channel_weights_[form.channel].zero_();
+    if (options.members == 1) channel_weights_[form.channel].zero_();
   }
 }
 
@@ -63,14 +83,16 @@ Tensor Objective::loss_of(const Tensor& state, const Tensor& truth, const Tensor
                           int64_t steps) const {
   const auto field_weights = sample_weights.outer(channel_weights_).flatten() / steps;
   const auto target = truth.view({field_weights.size(0), -1});
-  if (state.size(0) > truth.size(0)) {
-    return ops::pair_crps(state.view({2, target.size(0), -1}), target, field_weights, cell_weights_,
-                          kSpreadWeight);
-  }
-  auto loss = ops::absolute_error(state.view_as(target), target, field_weights, cell_weights_);
+  const bool pair = state.size(0) > truth.size(0);
+  auto loss =
+      pair ? ops::pair_crps(state.view({2, target.size(0), -1}), target, field_weights,
+                            cell_weights_, kSpreadWeight)
+           : ops::absolute_error(state.view_as(target), target, field_weights, cell_weights_);
   for (const auto& [form, weight] : amounts_) {
-    const auto by_cell =
-        deviance(state.select(1, form.channel), truth.select(1, form.channel), form);
+    const auto given = state.select(1, form.channel);
+    const auto wanted = truth.select(1, form.channel);
+    const auto by_cell = pair ? pull_to_total(given.unflatten(0, {2, -1}), wanted, form)
+                              : deviance(given, wanted, form);
     loss = loss + weight / steps * sample_weights.dot(by_cell.flatten(1).mv(cell_weights_));
   }
   return loss;

@@ -31,7 +31,7 @@ class Objective {
                         const Observer& observe = {}) const;
 
  private:
-  /// A channel whose forecast aims at the mean.
+  /// A channel whose total is to be kept.
   struct Amount {
     model::Normaliser::Logarithmic form;
     at::Tensor weight;

@@ -43,7 +43,9 @@ def rain(config):
     whole = [tp.isel(time=1) for tp in files if tp.time.isin(truth.time).all()]
     members = xr.concat(whole, "time", coords="minimal", compat="override")
     # The baselines need the analyses of the day before too.
-    scored = members.time.where((members.time - np.timedelta64(30, "h")).isin(truth.time), drop=True)
+    scored = members.time.where(
+        (members.time - np.timedelta64(30, "h")).isin(truth.time), drop=True
+    )
     members = members.sel(time=scored).transpose(..., "number")
     return members, truth.sel(time=scored, latitude=members.latitude, longitude=members.longitude)
 
