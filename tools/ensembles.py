@@ -46,7 +46,7 @@ def whole_box(data: Path, folder: Path) -> None:
 
     def run(seed: int) -> tuple[float, Scores]:
         out = folder / f"box-{seed}"
-        keys = COMMON | {"data__region": europe.WHOLE_BOX, "ensemble__members": 8}
+        keys: dict[str, Any] = COMMON | {"data__region": europe.WHOLE_BOX, "ensemble__members": 8}
         keys |= {"seed": seed, "output_dir": out}
         training = australis("train", config, "--overwrite", train__hours=5 / 60, **keys)
         australis("score", config, **keys)

@@ -14,6 +14,12 @@ namespace {
 // maps change the model about as fast as the low-rank layers do, and one rate suits both.
 constexpr double kNoiseDeviation = 0.02;
 constexpr double kMemory = 0.9;  // The slow numbers' correlation from one step to the next.
+// Their maps learn only once the roll-outs have several steps, and so must learn faster.
+constexpr double kSlowGain = 2;
+// The almost-fair CRPS gives the distance between two members the weight w = 0.975. For normal
+// errors it is then least at w / sqrt(2 - w^2) = 0.952 of the right spread, which forecasts make up
+// for.
+constexpr double kForecastGain = 1.05;
 
 }  // namespace
 
@@ -31,7 +37,7 @@ at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t s
   auto noise = at::empty({std::ssize(members), steps, kNoiseSize});
   // LibTorch draws normal numbers 16 at a time, so a longer roll-out begins with the same ones.
   for (int64_t i = 0; const auto& [start, number] : members) {
-    noise[i++].normal_(0, kNoiseDeviation,
+    noise[i++].normal_(0, kNoiseDeviation * (round == 0 ? kForecastGain : 1),
                        keyed_generator(seed, fmt::format("member {} in round {}", number, round),
                                        start.time_since_epoch().count()));
   }
@@ -40,7 +46,7 @@ at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t s
   // from the second on. Training then sets the spread of each field at short and long leads apart.
   const auto thirds = noise.chunk(3, 2);
   thirds[1].slice(1, 1).zero_();
-  const auto& slow = thirds[2];
+  const auto slow = thirds[2].mul_(kSlowGain);
   slow.select(1, 0).zero_();
   for (int64_t step = 2; step < steps; ++step)
     slow.select(1, step)

@@ -121,14 +121,17 @@ TEST(Grib, PrecipitationIsSummedByItsStatedSteps) {
   EXPECT_TRUE(at::allclose(amounts, at::tensor({0.25F, 0.125F})));
 }
 
-TEST(Grib, TruncatedFilesEnsemblesAndOtherGridsAreRefused) {
+TEST(Grib, EnsemblesAreReadOnlyAsForecastsAndDamageIsRefused) {
   const TemporaryFolder folder;
   for (const int member : {1, 2}) {
     append(folder / "a.grib", 2,
            {{"productDefinitionTemplateNumber", 1}, {"perturbationNumber", member}},
-           at::full(12, 280));
+           at::full(12, 280 + member));
   }
   EXPECT_THAT([&] { read("2t", folder / "a.grib"); }, FailsWith("2 ensemble members"));
+  const auto ensemble = open_forecasts(only("2t", folder / "a.grib"));
+  ASSERT_EQ(ensemble->members(), 2);
+  EXPECT_EQ(ensemble->read_member(kNewYear, std::vector{kNewYear}, 1).max().item<float>(), 282);
   std::filesystem::resize_file(folder / "a.grib",
                                std::filesystem::file_size(folder / "a.grib") - 9);
   EXPECT_THAT([&] { read("2t", folder / "a.grib"); }, FailsWith("a.grib", "truncated"));

@@ -10,7 +10,7 @@ WEEK = 28  # In steps of 6 hours.
 
 
 def prepare(data: Path, folder: Path, training_weeks: int) -> tuple[Path, Path]:
-    """Returns configurations that train on the even (0) or odd (1) weeks, and test on the others."""
+    """Returns configurations to train on the even (0) or odd (1) weeks, and test on the rest."""
     hourly = xr.load_dataset(data / "rain" / "era5_telangana_hourly.nc").tp.reset_coords(drop=True)
     sums = hourly.rolling(valid_time=6).sum().isel(valid_time=slice(6, None, 6))
     rain = sums.rename(valid_time="time").drop_attrs(deep=False).clip(min=0).astype("float32")

@@ -4,7 +4,7 @@
 
 #include "australis/model/model.h"
 
-/// What makes the members of an ensemble differ. At every step, each member draws one vector of
+/// What makes the members of an ensemble differ. At every step, each member has one vector of
 /// normal numbers, and trained linear maps add it to the scale and shift of every Swin block's
 /// norms, as in FGN (Alet et al. 2025, arXiv:2506.10772).
 namespace australis::model {
@@ -21,7 +21,8 @@ struct Member {
 std::vector<Member> members_of(std::span<const Time> starts, int64_t first, int64_t count);
 
 /// (steps, members, kNoiseSize) on the CPU. A draw depends on nothing but the seed, the start, the
-/// step, the member's number and `round`, which training changes at each update.
+/// step, the member's number and `round`, which is 0 in forecasts and counts the updates in
+/// training.
 at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t seed,
                       int64_t round = 0);
 
