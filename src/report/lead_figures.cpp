@@ -109,7 +109,7 @@ std::string long_name(const score::Measure& measure) {
 
 std::string units_of(const Channel& channel) {
   std::string units;
-  const auto plain = variable(channel.variable).shown_in().units;
+  auto plain = variable(channel.variable).shown_in().units;
   if (variable(channel.variable).declared) return plain;
   for (const char character : plain) {
     units += character == '-'   ? "⁻"

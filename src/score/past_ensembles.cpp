@@ -55,7 +55,7 @@ std::vector<Time> draw_times(const Past& past, const Spell& spell,
   std::vector<Time> chosen;
   for (int64_t i = 0; i < kMembers; ++i) {
     const int64_t first = i * std::ssize(near) / kMembers;
-    const auto size = static_cast<double>((i + 1) * std::ssize(near) / kMembers - first);
+    const int64_t size = (i + 1) * std::ssize(near) / kMembers - first;
     chosen.push_back(near[first + static_cast<int64_t>(size * draws[i].item<double>())]);
   }
   return chosen;
@@ -143,6 +143,7 @@ class ClimatologicalEnsemble : public Source {
     auto& frames = pools_.frames();
     for (const Hours lead : leads) {
       std::vector<at::Tensor> states;
+      states.reserve(batch.starts.size());
       for (const Time start : batch.starts) {
         states.push_back(pools_.fields(start + lead, [&] {
           return frames.region()

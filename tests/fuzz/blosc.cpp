@@ -5,11 +5,11 @@
 
 void australis::fuzz(std::string_view input) {
   constexpr int64_t kDecodedSize = 4096;  // That of the seeds.
-  const formats::ByteView stored(reinterpret_cast<const uint8_t*>(input.data()), input.size());
+  const io::ByteView stored(reinterpret_cast<const uint8_t*>(input.data()), input.size());
   const auto fetch = [&](formats::Extent extent) {
     if (extent.first < 0 || extent.size() < 0) std::abort();
     if (extent.end > std::ssize(stored)) fail("The chunk is cut short.");
-    formats::Bytes bytes(extent.size());
+    io::Bytes bytes(extent.size());
     std::ranges::copy(stored.subspan(extent.first, extent.size()), bytes.data());
     return bytes;
   };

@@ -7,7 +7,7 @@ namespace {
 using EnsembleJobs = ExperimentFolder;
 
 TEST_F(EnsembleJobs, CanBeginFromASingleForecastsAdapterAndMergeToOne) {
-  const auto single = experiment({"output_dir=single", "train.validation=none"}).train().adapter;
+  experiment({"output_dir=single", "train.validation=none"}).train();
   EXPECT_THAT([&] { experiment({"output_dir=single", "ensemble.members=4"}).forecast(); },
               FailsWith("single forecast"));
   experiment({"ensemble.members=4", "lora.start_from=single/adapter", "train.learning_rate=0",

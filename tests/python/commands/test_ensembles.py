@@ -14,6 +14,7 @@ from .program import australis, read_rows
 
 MEMBERS = 5
 KEYS = [
+    "threads=1",
     f"ensemble.members={MEMBERS}",
     "train={max_steps: 150, rollout_steps: 1, learning_rate: 5e-3}",
     "forecast={steps: 2, check: false, start_hours: [0, 12]}",
