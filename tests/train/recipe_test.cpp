@@ -198,7 +198,7 @@ TEST_F(AutomaticRun, ResumesFromWithinTheRaceToTheSameBits) {
   std::atomic<int> reads = 0;
   options_.before_writing = [&] {
     weather_->listener = [&] {
-      if (++reads == 15 || reads == 150) cancellation = "a test";
+      if (const int count = ++reads; count == 15 || count == 150) cancellation = "a test";
     };
   };
   for (const auto* moment : {"during the race", "after step"}) {
