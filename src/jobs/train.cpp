@@ -104,10 +104,7 @@ Trained run_train(const config::Config& config, RunFolder& folder, Experiment::E
     saved->require_same(options.settings);
     own.model.wrap_longitude = options.settings.at("model.wrap_longitude") == "true";
     own.model.wrap_given = true;
-    if (!saved->settings.contains("train.rain_loss")) {  // An earlier release had only this.
-      options.rain_loss = train::RainLoss::median;
-      options.settings.erase("train.rain_loss");
-    }
+    if (saved->first_format == 1) options.settings.erase("train.rain_loss");  // It had no choice.
   } else if (earlier != Experiment::Earlier::overwrite) {
     refuse_earlier_run(folder.path());
   }
@@ -117,7 +114,7 @@ Trained run_train(const config::Config& config, RunFolder& folder, Experiment::E
   if (!saved) options.settings = config::training_settings(record);
   if (saved && saved->first_format == 1 && !options.validation)
     record = record.with_resolved({{"train.validation", "none"}});
-  if (options.rain_loss != config.train.rain_loss)
+  if (saved && saved->first_format == 1)
     record = record.with_resolved({{"train.rain_loss", "median"}});
   std::string starting_adapter = "none";
   if (!config.lora.start_from.empty())

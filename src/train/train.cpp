@@ -59,7 +59,10 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
   auto options = given;
   if (!options.began) options.began = std::chrono::steady_clock::now();
   auto saved = options.resume ? load_state(options.output_dir) : std::nullopt;
-  if (saved && saved->first_format == 1) options.hold_out = false;
+  if (saved && saved->first_format == 1) {
+    options.hold_out = false;
+    options.rain_loss = RainLoss::median;
+  }
 
   frames->fit_cache_to(compute.device);
   Samples samples(*frames, model.preset.step, options);

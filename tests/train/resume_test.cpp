@@ -195,6 +195,7 @@ TEST_F(Resume, OpensTheStateAndTheAdapterOfFormatVersionOne) {
   EXPECT_EQ(tuned.adapter->added_variables.at("tp").log_unit, 1e-3);
   const auto resumed = run(broken_);
   EXPECT_GE(resumed.resumed_from, 4);
+  options_.rain_loss = RainLoss::median;  // That release's, which its runs keep.
   EXPECT_NEAR(resumed.final_loss, run(whole_).final_loss, 1e-4);
 }
 
