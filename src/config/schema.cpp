@@ -147,10 +147,12 @@ void declare_data_keys(Keys& keys, Config& config) {
            "Surface variables of your own, to list in `data.variables`, as in `{swvl1: {units: m3 "
            "m-3, min: 0, max: 1}}`. An entry may also have `transform: log`, `accumulates`, "
            "`output_only`, `fill`, `long_name` and `source_name`.");
-  keys.add("data.variables", data.layout, variables(data.layout),
-           "Any of these, `tp`, `2d` and those of `data.declare`, with at least one at the surface "
-           "and one in the upper air. If no static "
-           "field is listed, all three are used.");
+  keys.add(
+      "data.variables", data.layout, variables(data.layout),
+      fmt::format(
+          "Any of these, `{}`, `2d` and those of `data.declare`, with at least one at the "
+          "surface and one in the upper air. If no static field is listed, all three are used.",
+          Catalogue::standard().precipitation().name));
   keys.add("data.statics", data.statics, form::pattern(),
            "A file of static fields that covers the region, such as Aurora's pickle. Default: "
            "those in `data.files`.");

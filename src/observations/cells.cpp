@@ -5,6 +5,7 @@
 
 #include "australis/core/error.h"
 #include "australis/core/number.h"
+#include "australis/core/variables.h"
 #include "australis/observations/names.h"
 
 namespace australis::observations {
@@ -192,7 +193,8 @@ class Texts {
 
 bool is_name_of_rain(std::string_view name) {
   static const std::regex rain(
-      "(^|[^a-z])(rain|precip|prcp|prectot|pluie|lluvia|chuva|(rr|ppt|tp)($|[^a-z]))",
+      fmt::format("(^|[^a-z])(rain|precip|prcp|prectot|pluie|lluvia|chuva|(rr|ppt|{})($|[^a-z]))",
+                  Catalogue::standard().precipitation().name),
       std::regex::icase);
   static const std::regex signed_quantity("anom|change|delta|depart|diff|index|log",
                                           std::regex::icase);
