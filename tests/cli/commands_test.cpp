@@ -221,7 +221,7 @@ TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
   auto then = today;
   then.insert(then.end(),
               {"train.learning_rate=5e-4", "train.rollout_schedule=[]", "train.validation=none",
-               "train.variable_weights={}", "model.wrap_longitude=true"});
+               "train.variable_weights={}", "train.rain_loss=median", "model.wrap_longitude=true"});
   call(0, then);
   const auto adapter = out_ / "adapter/adapter_model.safetensors";
   const auto expected = io::read_text(adapter);
@@ -232,6 +232,7 @@ TEST_F(Commands, ARunOfAnEarlierReleaseResumesUnderItsOwnDefaults) {
   for (const auto* key : {"recipe", "race", "first_format"}) record.erase(key);
   record.update({{"format_version", 1}, {"step", 0}, {"finished", false}});
   record["settings"]["train.validation"] = "null";
+  record["settings"].erase("train.rain_loss");
   state.metadata["australis_run"] = record.dump();
   weights::write_safetensors(out_ / "state.safetensors", state);
   fs::remove_all(out_ / "adapter");
