@@ -52,8 +52,7 @@ at::Tensor driver_states(Frames& frames, std::span<const model::Member> members,
   const auto& [step, number, steps, device] = wanted;
   const auto& driver = frames.boundary().driver;
   if (!driver) {
-    std::vector<Time> starts(members.size());
-    std::ranges::transform(members, starts.begin(), &model::Member::start);
+    const auto starts = model::starts_of(members);
     return frames.sequences(starts, step, number, 1, device)[0];
   }
   std::vector<at::Tensor> states;

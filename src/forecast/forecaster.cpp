@@ -26,12 +26,6 @@ Tensor positions_in(const Layout& all, const Layout& some, at::Device device) {
   return all == some ? Tensor() : at::tensor(all.positions_of(some)).to(device);
 }
 
-std::vector<Time> starts_of(std::span<const model::Member> members) {
-  std::vector<Time> starts(members.size());
-  std::ranges::transform(members, starts.begin(), &model::Member::start);
-  return starts;
-}
-
 }  // namespace
 
 struct Forecaster::State {

@@ -72,9 +72,8 @@ Tensor Network::time_codes(std::span<const Time> starts, int64_t steps) const {
 
 Tensor Network::member_codes(std::span<const Member> members, int64_t steps, uint64_t seed,
                              int64_t round) const {
-  std::vector<Time> starts(members.size());
-  std::ranges::transform(members, starts.begin(), &Member::start);
-  return at::cat({time_codes(starts, steps), draw_noise(members, steps, seed, round)}, 2);
+  return at::cat({time_codes(starts_of(members), steps), draw_noise(members, steps, seed, round)},
+                 2);
 }
 
 Tensor Network::advance(const Tensor& previous, const Tensor& current, const Tensor& code,

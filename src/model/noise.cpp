@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "australis/core/random.h"
@@ -30,6 +31,12 @@ std::vector<Member> members_of(std::span<const Time> starts, int64_t first, int6
       members.push_back({start, number});
   }
   return members;
+}
+
+std::vector<Time> starts_of(std::span<const Member> members) {
+  std::vector<Time> starts(members.size());
+  std::ranges::transform(members, starts.begin(), &Member::start);
+  return starts;
 }
 
 at::Tensor draw_noise(std::span<const Member> members, int64_t steps, uint64_t seed,

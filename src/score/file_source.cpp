@@ -52,8 +52,7 @@ class FileSource : public Source {
            facts_.name, to_string(grid), batch.analyses.size(2), batch.analyses.size(3));
     }
     const auto rows = model::members_of(batch.starts, 0, facts_.members);
-    std::vector<Time> starts(rows.size());
-    std::ranges::transform(rows, starts.begin(), &model::Member::start);
+    const auto starts = model::starts_of(rows);
     std::vector<std::string> divergence(rows.size());
     // A single forecast is read whole, since a file's chunks may span its leads.
     for (auto rest = leads; !rest.empty();) {

@@ -133,6 +133,14 @@ TEST_F(Names, ADeclaredVariableIsConvertedFilledAndHeldToItsBounds) {
   EXPECT_THAT([&] { read("swvl1"); }, FailsWith("impossible values", "data.declare"));
 }
 
+TEST_F(Names, ADeclaredFluxBecomesAnAmount) {
+  auto known = Catalogue::standard();
+  known.add({.name = "ssrd", .units = "J m-2", .accumulates = true, .declared = true});
+  const Context context({.catalogue = known});
+  write(surface("ssrd", {3, 6}, {100, 200}, {{"units", "W m**-2"}}));
+  EXPECT_THAT(read("ssrd"), ElementsAre(FloatEq(300 * 3 * 3600)));
+}
+
 TEST(Regions, MatchInAnyCaseAndCoverAfrica) {
   EXPECT_EQ(named_region("South Africa"), named_region("south-africa"));
   EXPECT_EQ(named_region("Côte d'Ivoire"), named_region("IVORY_COAST"));

@@ -19,6 +19,8 @@ struct Member {
 
 /// Members `first` to `first + count - 1` of each start in turn.
 std::vector<Member> members_of(std::span<const Time> starts, int64_t first, int64_t count);
+/// The start of each member.
+std::vector<Time> starts_of(std::span<const Member> members);
 
 /// (steps, members, kNoiseSize) on the CPU. A draw depends on nothing but the seed, the start, the
 /// step, the member's number and `round`, which is 0 in forecasts and counts the updates in
