@@ -9,7 +9,8 @@
 
 #include "australis/core/provenance.h"
 #include "australis/io/files.h"
-#include "australis/model/network.h"
+#include "australis/parallel/ranks.h"
+#include "forecast/trial_step.h"
 
 namespace australis::forecast {
 namespace {
@@ -39,77 +40,24 @@ std::vector<Compute> candidates_from(const Compute& fastest) {
   return all;
 }
 
-// The middle of the grid, in whole patches. Rounding does not depend on the size, and a global step
-// in fp32 would take minutes.
-Window sample_window(const Grid& grid, int64_t patch) {
-  constexpr int64_t kMostPatches = 16;
-  const int64_t rows = std::min(grid.rows(), kMostPatches * patch);
-  const int64_t columns = std::min(grid.columns(), kMostPatches * patch);
-  return {(grid.rows() - rows) / (2 * patch) * patch,
-          (grid.columns() - columns) / (2 * patch) * patch, rows, columns};
+// The RMS difference. Weights that give wild values round no more coarsely for that.
+double step_error(const Tensor& state, const Tensor& exact) {
+  const auto rms = [](const Tensor& values) {
+    return values.square().mean().sqrt().item<double>();
+  };
+  return rms(state - exact) / std::max(1.0, rms(exact));
 }
 
-/// One step of a model from one start, in any precision.
-class TrialStep {
- public:
-  /// `history` is physical (2, 1, the dataset's channels, rows, columns).
-  TrialStep(const model::Model& model, const data::Dataset& dataset, Time start,
-            const Tensor& history)
-      : model_(model), layout_(model::layout_for(model, dataset.layout())), start_(start) {
-    const auto window = sample_window(dataset.grid(), model.preset.patch);
-    grid_ = dataset.grid().crop(window);
-    statics_ = window.of(dataset.statics()).contiguous();
-    history_ =
-        window.of(history).index_select(2, at::tensor(dataset.layout().positions_of(layout_)));
-  }
-
-  /// The normalised state, on the CPU.
-  Tensor run(const Compute& compute) const {
-    const at::NoGradGuard no_grad;
-    const model::Network network(model_, grid_, layout_, statics_, compute);
-    const auto history = network.normaliser().normalise(history_.to(compute.device));
-    const auto code = network.time_codes({&start_, 1}, 1)[0].to(compute.device);
-    return network.advance(history[0], history[1], code).cpu();
-  }
-
- private:
-  const model::Model& model_;
-  Layout layout_;
-  Time start_;
-  Grid grid_;
-  Tensor statics_;
-  Tensor history_;
-};
-
-// From the first start at or after `near` whose two states are whole. If there is none, the job's
-// own checks will say so.
-std::optional<TrialStep> find_trial(const model::Model& model, Frames& frames, Time near) {
-  constexpr int kMostTries = 16;
-  const auto& held = frames.dataset().times();
-  const Hours step = model.preset.step;
-  int tries = 0;
-  for (auto start = std::ranges::lower_bound(held, near); start != held.end(); ++start) {
-    if (!std::ranges::binary_search(held, *start - step)) continue;
-    try {
-      return TrialStep(model, frames.dataset(), *start,
-                       frames.sequences({&*start, 1}, step, -1, model::kHistory, at::kCPU));
-    } catch (const Error& error) {
-      spdlog::debug("{}", error.what());
-      if (++tries == kMostTries) break;
-    }
-  }
-  return std::nullopt;
-}
-
-Compute first_accurate(const TrialStep& trial, const std::vector<Compute>& candidates) {
+std::optional<Compute> first_accurate(const model::Model& model, Frames& frames, Time near,
+                                      const std::vector<Compute>& candidates) {
+  constexpr int64_t kPatches = 16;
+  const auto trial = TrialStep::find(model, frames, near, kPatches);
+  if (!trial) return std::nullopt;
   // On the CPU, since a small GPU may have no room for the weights in fp32.
-  const auto exact = trial.run({});
+  const auto exact = trial->run({});
   if (!exact.isfinite().all().item<bool>()) return candidates.front();  // No format would help.
-  // Weights that give wild values round no more coarsely for that.
-  const double size = std::max(1.0, exact.square().mean().sqrt().item<double>());
   for (const auto& candidate : std::span(candidates).first(candidates.size() - 1)) {
-    const double error =
-        (trial.run(candidate) - exact).square().mean().sqrt().item<double>() / size;
+    const double error = step_error(trial->run(candidate), exact);
     const bool accurate = error <= kStepTolerance;
     spdlog::info("A step in {} is {:.1e} from fp32, which is {}.", to_string(candidate), error,
                  accurate ? "close enough" : "too far");
@@ -118,14 +66,91 @@ Compute first_accurate(const TrialStep& trial, const std::vector<Compute>& candi
   return candidates.back();
 }
 
+struct GradientError {
+  double whole = 0;
+  double by_tensor = 0;
+};
+
+// Where there is no gradient at all, both are NaN.
+GradientError gradient_error(at::TensorList gradients, at::TensorList exact) {
+  double all_errors = 0;
+  double all_sizes = 0;
+  double shares = 0;
+  double tensors = 0;
+  for (size_t i = 0; i < exact.size(); ++i) {
+    const double error = std::pow((gradients[i] - exact[i]).norm().item<double>(), 2);
+    const double size = std::pow(exact[i].norm().item<double>(), 2);
+    all_errors += error;
+    all_sizes += size;
+    if (size == 0) continue;  // As for each A of a new adapter, whose B is zero.
+    shares += error / size;
+    ++tensors;
+  }
+  return {std::sqrt(all_errors / all_sizes), std::sqrt(shares / tensors)};
+}
+
+// In fp32, every weight is packed once for each direction. Two sets of gradients are held.
+bool has_room_to_learn_exactly(const model::Model& model) {
+  size_t bytes = 0;
+  for (const auto& [name, tensor] : model.parameters) bytes += 3 * tensor.nbytes();
+  for (const auto& tensor : model.adapter->tensors()) bytes += 2 * tensor.nbytes();
+  return static_cast<int64_t>(bytes) <
+         ops::available_memory(at::kCPU) / parallel::place().local_size;
+}
+
+std::optional<Compute> first_to_learn_accurately(const model::Model& model, Frames& frames,
+                                                 Time near,
+                                                 const std::vector<Compute>& candidates) {
+  constexpr int64_t kPatches = 8;
+  const auto trial = TrialStep::find(model, frames, near, kPatches);
+  if (!trial || !has_room_to_learn_exactly(model)) return std::nullopt;
+  const auto exact = trial->learn({});
+  for (const auto& candidate : std::span(candidates).first(candidates.size() - 1)) {
+    const auto learned = trial->learn(candidate, exact.pull);
+    const double error = step_error(learned.state, exact.state);
+    const auto [whole, by_tensor] = gradient_error(learned.gradients, exact.gradients);
+    const bool accurate = error <= kStepTolerance && whole <= kGradientTolerance &&
+                          by_tensor <= kTensorGradientTolerance;
+    spdlog::info(
+        "In {}, a step is {:.1e} from fp32 and its gradient {:.1e} ({:.1e} by tensor), which is "
+        "{}.",
+        to_string(candidate), error, whole, by_tensor, accurate ? "close enough" : "too far");
+    if (accurate) return candidate;
+  }
+  return candidates.back();
+}
+
 // The file holds the name of the chosen precision.
-fs::path verdict_file(const model::Model& model, const Layout& layout, const Compute& compute) {
-  const auto key =
-      fmt::format("{}", std::tuple(kNumericsRevision, weights_digest(model), to_string(compute),
-                                   ops::device_kind(compute.device), layout.surface,
-                                   layout.upper_air, layout.levels));
+fs::path verdict_file(const model::Model& model, const Layout& layout, const Compute& first) {
+  const auto key = fmt::format("{}", std::tuple(kNumericsRevision, weights_digest(model),
+                                                to_string(first), ops::device_kind(first.device),
+                                                layout.surface, layout.upper_air, layout.levels));
   return io::cache_folder() / fmt::format("precision-{}", kVerdictFormatVersion) /
          to_hex(digest(key));
+}
+
+// The candidate that `compare` chooses, or chose before. Without a cache that can be read and
+// written, the comparison is simply made every time.
+std::optional<Compute> verdict(const model::Model& model, const Layout& layout,
+                               const std::vector<Compute>& candidates,
+                               const std::function<std::optional<Compute>()>& compare) {
+  fs::path file;
+  try {
+    file = verdict_file(model, layout, candidates.front());
+    const auto name = io::read_text(file);
+    for (const auto& candidate : candidates) {
+      if (to_string(candidate) == name) return candidate;
+    }
+  } catch (const std::exception& error) {
+    spdlog::debug("{}", error.what());
+  }
+  const auto chosen = compare();
+  try {
+    if (chosen && !file.empty()) io::write_text(file, to_string(*chosen));
+  } catch (const std::exception& error) {
+    spdlog::debug("{}", error.what());
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -134,34 +159,27 @@ Compute accurate_compute(const model::Model& model, Frames& frames, const Comput
                          Time near) {
   const auto candidates = candidates_from(compute);
   if (!compute.automatic || candidates.size() == 1) return compute;
-
-  // Without a cache that can be read and written, the comparison is simply made every time.
-  fs::path file;
-  std::optional<Compute> chosen;
-  try {
-    file = verdict_file(model, frames.dataset().layout(), compute);
-    const auto verdict = io::read_text(file);
-    for (const auto& candidate : candidates) {
-      if (to_string(candidate) == verdict) chosen = candidate;
-    }
-  } catch (const std::exception& error) {
-    spdlog::debug("{}", error.what());
-  }
-  if (!chosen) {
-    const auto trial = find_trial(model, frames, near);
-    if (!trial) return compute;
-    chosen = first_accurate(*trial, candidates);
-    try {
-      if (!file.empty()) io::write_text(file, to_string(*chosen));
-    } catch (const std::exception& error) {
-      spdlog::debug("{}", error.what());
-    }
-  }
-  if (to_string(*chosen) != to_string(compute)) {
+  const auto chosen = verdict(model, frames.dataset().layout(), candidates, [&] {
+                        return first_accurate(model, frames, near, candidates);
+                      }).value_or(compute);
+  if (to_string(chosen) != to_string(compute)) {
     spdlog::warn("These weights need more than {}, so they run in {}.", to_string(compute),
-                 to_string(*chosen));
+                 to_string(chosen));
   }
-  return *chosen;
+  return chosen;
+}
+
+Compute training_compute(const model::Model& model, Frames& frames, const Compute& compute,
+                         Time near) {
+  auto candidates = compute.automatic ? ops::leaner_for_training(compute) : std::vector<Compute>();
+  if (!candidates.empty()) {
+    candidates.push_back(compute);
+    const auto chosen = verdict(model, frames.dataset().layout(), candidates, [&] {
+      return first_to_learn_accurately(model, frames, near, candidates);
+    });
+    if (chosen && to_string(*chosen) != to_string(compute)) return *chosen;
+  }
+  return accurate_compute(model, frames, compute, near);
 }
 
 Digest weights_digest(const model::Model& model) {

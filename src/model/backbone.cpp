@@ -23,12 +23,14 @@ Backbone::Backbone(Binder& binder, ops::Extent extent)
   stages_.resize(count);
   for (int64_t resolution = 0; resolution < count; ++resolution) {
     auto& stage = stages_[resolution];
+    // Every gradient passes through the finest stage, which would round them too coarsely.
+    const bool int8_gradients = binder.compute().int8_gradients && resolution > 0;
     for (const bool upwards : {false, true}) {
       for (int64_t block = 0; block < preset.depths[resolution]; ++block) {
         (upwards ? stage.up : stage.down)
             .emplace_back(
                 binder, fmt::format("{}.blocks.{}", stage_name(preset, resolution, upwards), block),
-                preset.heads[resolution], condition);
+                preset.heads[resolution], condition, int8_gradients);
       }
     }
     if (resolution + 1 == count) break;

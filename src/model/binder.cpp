@@ -74,12 +74,14 @@ Tensor Binder::weight_before_adapter(const std::string& module) {
       [base, a = parameter(own + "A"), b = parameter(own + "B")] { return base.addmm(b, a); });
 }
 
-const ops::Layer& Binder::layer(const std::string& module, ops::Format format) {
+const ops::Layer& Binder::layer(const std::string& module, ops::Format format,
+                                bool int8_gradients) {
   const auto bias = module + ".bias";
   return add({.weight = weight_before_adapter(module),
               .bias = model_.parameters.contains(bias) ? parameter(bias) : Tensor(),
               .adapter = adapter(module),
-              .format = format});
+              .format = format,
+              .int8_gradients = int8_gradients});
 }
 
 const ops::Layer& Binder::layer(Tensor weight, Tensor bias, ops::Format format) {

@@ -30,7 +30,8 @@ class Binder {
   /// A formula's value, as a leaf on which gradients gather. It may use earlier constants.
   at::Tensor constant(const Formula& formula);
   ops::Affine affine(const std::string& module);
-  const ops::Layer& layer(const std::string& module, ops::Format format);
+  const ops::Layer& layer(const std::string& module, ops::Format format,
+                          bool int8_gradients = false);
   /// A layer made of constants. `bias` may be undefined.
   const ops::Layer& layer(at::Tensor weight, at::Tensor bias, ops::Format format);
 

@@ -5,12 +5,12 @@
 namespace australis::model {
 
 SwinBlock::SwinBlock(Binder& binder, const std::string& module, int64_t heads,
-                     const at::Tensor& condition)
+                     const at::Tensor& condition, bool int8_gradients)
     : heads_(heads),
-      qkv_(binder.layer(module + ".attn.qkv", binder.compute().backbone)),
-      projection_(binder.layer(module + ".attn.proj", qkv_.format)),
-      widen_(binder.layer(module + ".mlp.fc1", qkv_.format)),
-      narrow_(binder.layer(module + ".mlp.fc2", qkv_.format)),
+      qkv_(binder.layer(module + ".attn.qkv", binder.compute().backbone, int8_gradients)),
+      projection_(binder.layer(module + ".attn.proj", qkv_.format, int8_gradients)),
+      widen_(binder.layer(module + ".mlp.fc1", qkv_.format, int8_gradients)),
+      narrow_(binder.layer(module + ".mlp.fc2", qkv_.format, int8_gradients)),
       attention_norm_(binder, module + ".norm1", condition),
       mlp_norm_(binder, module + ".norm2", condition) {}
 

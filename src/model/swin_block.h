@@ -8,7 +8,8 @@ namespace australis::model {
 class SwinBlock {
  public:
   /// `condition` (1, model width) is a constant of the binder.
-  SwinBlock(Binder& binder, const std::string& module, int64_t heads, const at::Tensor& condition);
+  SwinBlock(Binder& binder, const std::string& module, int64_t heads, const at::Tensor& condition,
+            bool int8_gradients);
 
   /// Where `x` has no operand half, it is made here. `noise` is as for Modulation.
   ops::Stream operator()(const ops::Stream& x, const at::Tensor& noise, const ops::Windows& windows,

@@ -9,6 +9,7 @@ namespace cpu {
 const Kernels& kernels();
 /// The formats for a `precision` other than fp32; nothing stands for `auto`.
 Compute compute(std::optional<Format> precision);
+std::vector<Compute> leaner_for_training(const Compute& compute);
 std::string device_name();
 }  // namespace cpu
 

@@ -63,6 +63,10 @@ std::optional<Format> wider(Format format, at::Device device) {
   return format == Format::int16 ? Format::fp32 : Format::int16;
 }
 
+std::vector<Compute> leaner_for_training(const Compute& compute) {
+  return compute.device.is_cpu() ? cpu::leaner_for_training(compute) : std::vector<Compute>();
+}
+
 std::string device_kind(at::Device device) {
   return device.is_cuda() ? cuda::device_name(device) : cpu::device_name();
 }
@@ -74,8 +78,9 @@ std::string to_string(Format format) {
 
 std::string to_string(const Compute& compute) {
   auto text = fmt::format("{}, {}", compute.device.str(), to_string(compute.backbone));
-  if (compute.perceiver == compute.backbone) return text;
-  return fmt::format("{} with {} Perceivers", text, to_string(compute.perceiver));
+  if (compute.perceiver != compute.backbone)
+    text += fmt::format(" with {} Perceivers", to_string(compute.perceiver));
+  return compute.int8_gradients ? text + ", int8 gradients" : text;
 }
 
 int64_t available_memory(at::Device device) {

@@ -15,7 +15,7 @@ TrainEstimate estimate(const model::Model& given, const std::shared_ptr<forecast
       options.members > 1 || model.adapter->members > 1)
     survey(model, *frames, samples, options);
   const auto chosen =
-      forecast::accurate_compute(model, *frames, compute, samples.training().front());
+      forecast::training_compute(model, *frames, compute, samples.training().front());
   Learner learner(model, frames, chosen, options);
   constexpr double kTimingSeconds = 9;
   const Pace pace(learner, samples, options, kTimingSeconds);

@@ -16,7 +16,10 @@ bool adopt_precision(const ExecutionSettings& saved, ops::Compute& compute) {
     const auto format = [&](const std::string& name) {
       return ops::choose_compute(compute.device.str(), name).backbone;
     };
-    compute = {compute.device, format(saved.backbone), format(saved.perceiver)};
+    compute = {.device = compute.device,
+               .backbone = format(saved.backbone),
+               .perceiver = format(saved.perceiver),
+               .int8_gradients = saved.int8_gradients};
     return true;
   } catch (const ConfigError& error) {
     spdlog::debug("{}", error.what());
@@ -44,7 +47,8 @@ ExecutionSettings execution_settings(const ops::Compute& compute, const MemoryPl
           to_string(compute.perceiver),
           at::get_num_threads(),
           plan,
-          parallel::place().size};
+          parallel::place().size,
+          compute.int8_gradients};
 }
 
 std::optional<MemoryPlan> adopt(const ExecutionSettings& saved, ops::Compute& compute,

@@ -66,7 +66,8 @@ Learner::Learner(const model::Model& model, std::shared_ptr<forecast::Frames> fr
   // A sum over ranks may pass through the host, which a graph cannot.
   if (parallel::place().size == 1) finish_ = ops::captured(finish_, device_);
 
-  if (compute.needs_loss_scale()) {
+  // Ranks may differ in precision, but their gradients are added up, and so need one scale.
+  if (parallel::sum(compute.needs_loss_scale() ? 1.0 : 0.0) > 0) {
     // This brings the gradient of each output value to about 0.1, whatever the grid and the batch.
     const auto& dataset = frames_->dataset();
     const auto values = dataset.region().rows * dataset.region().columns *

@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Race, trial_steps, trials)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recomputation, steps, blocks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryPlan, micro_batch, recomputation, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ExecutionSettings, on_cpu, backbone, perceiver,
-                                                threads, plan, ranks)
+                                                threads, plan, ranks, int8_gradients)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, step, finished, settings, seconds, last_loss,
                                    validations, choices)
 

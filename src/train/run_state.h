@@ -18,6 +18,7 @@ struct ExecutionSettings {
   int threads = 0;
   MemoryPlan plan;
   int ranks = 1;
+  bool int8_gradients = false;
 };
 
 /// All that a run needs to go on. Random draws, the data's order and the schedules follow from the

@@ -110,7 +110,7 @@ TrainResult train(model::Model& model, const std::shared_ptr<forecast::Frames>& 
   if (!options.variable_weights && options.loss_units == LossUnits::normalised)
     options.variable_weights =
         balanced_weights(model, *frames, samples, options.observations != nullptr);
-  auto chosen = forecast::accurate_compute(model, *frames, compute, samples.training().front());
+  auto chosen = forecast::training_compute(model, *frames, compute, samples.training().front());
   const auto plan = saved ? adopt(saved->choices, chosen, options) : std::nullopt;
   Learner learner(model, frames, chosen, options, plan);
   spdlog::info("Training on {} ({}; {}).", describe(samples), ops::to_string(chosen),

@@ -4,6 +4,7 @@
 
 #include "australis/core/error.h"
 #include "australis/forecast/forecaster.h"
+#include "australis/forecast/precision.h"
 #include "australis/train/objective.h"
 #include "json_program.h"
 
@@ -77,6 +78,7 @@ class Probe {
 
   Tensors gradients() {
     auto& adapter = model_.adapter.emplace(new_adapter());
+    compute_ = forecast::training_compute(model_, *frames_, compute_, starts_.front());
     Tensors trained;
     const auto enrol = [&](const std::string& name, at::Tensor& tensor, const at::Tensor& value) {
       tensor = value.to(compute_.device).set_requires_grad(true);

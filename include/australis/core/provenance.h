@@ -13,7 +13,7 @@ namespace australis {
 inline constexpr int kProvenanceFormatVersion = 1;
 /// Raise this with any change that gives other numbers or verdicts from the same inputs. Results of
 /// another revision are made again, and those of the same one outlast an upgrade.
-inline constexpr int kNumericsRevision = 1;
+inline constexpr int kNumericsRevision = 2;
 
 /// The name under which NetCDF attributes and tensor files' metadata hold a Provenance.
 inline constexpr const char* kProvenanceKey = "australis_provenance";

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace australis::ops {
 
@@ -24,6 +25,8 @@ struct Compute {
   Format perceiver = Format::fp32;  ///< The encoder and decoder, for which bf16 is too coarse.
   /// The formats are the device's fastest, and not the user's choice, so they may yet be widened.
   bool automatic = false;
+  /// Gradients pass back in int8 through the Swin blocks of all but the finest stage.
+  bool int8_gradients = false;
 
   /// Whether gradients must be scaled up to survive fp16's narrow range.
   bool needs_loss_scale() const { return backbone == Format::fp16 || perceiver == Format::fp16; }
@@ -34,6 +37,10 @@ Compute choose_compute(std::string_view device = "auto", std::string_view precis
 
 /// The device's next more exact format, or nothing after fp32.
 std::optional<Format> wider(Format format, at::Device device);
+
+/// The forms of `compute` that train in less time and memory, the leanest first. They round more
+/// coarsely, so their gradients must be compared with fp32 first.
+std::vector<Compute> leaner_for_training(const Compute& compute);
 
 /// The card's name, or the CPU's instruction set: what decides the rounding of its kernels.
 std::string device_kind(at::Device device);

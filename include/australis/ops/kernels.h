@@ -29,6 +29,7 @@ struct Layer {
   std::optional<LowRank> adapter;
   Format format = Format::fp32;
   bool differentiable = false;  ///< Whether gradients will pass through it.
+  bool int8_gradients = false;  ///< Whether a back end may round them to int8 on their way.
   std::shared_ptr<Packed> packed;
 };
 

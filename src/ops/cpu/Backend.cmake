@@ -13,8 +13,8 @@ target_link_libraries(australis_ops PRIVATE australis_highway)
 
 # Highway compiles each of these once for every instruction set. They include no ATen.
 set(vector_sources
-  cpu/learning.cpp cpu/level_attention.cpp cpu/norm.cpp cpu/operands.cpp cpu/packing.cpp
-  cpu/product.cpp cpu/tiles.cpp cpu/window_attention.cpp)
+  cpu/int8.cpp cpu/learning.cpp cpu/level_attention.cpp cpu/norm.cpp cpu/operands.cpp
+  cpu/packing.cpp cpu/product.cpp cpu/strassen.cpp cpu/tiles.cpp cpu/window_attention.cpp)
 set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
 target_sources(australis_ops PRIVATE ${vector_sources}

@@ -13,6 +13,8 @@ Compute compute(std::optional<Format> precision) {
   return {at::kCPU, format, format == Format::bf16 ? Format::fp32 : format};
 }
 
+std::vector<Compute> leaner_for_training(const Compute& /*compute*/) { return {}; }
+
 std::string device_name() { return "plain"; }
 
 }  // namespace australis::ops::cpu

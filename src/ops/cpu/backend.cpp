@@ -18,6 +18,19 @@ Compute compute(std::optional<Format> precision) {
   return {at::kCPU, format, format == Format::bf16 ? Format::int16 : format};
 }
 
+std::vector<Compute> leaner_for_training(const Compute& compute) {
+  if (instruction_set() == InstructionSet::baseline) return {};  // It cannot convert fp16.
+  // The products stay in int16, but what passes between them, and is kept, takes half the room.
+  auto halves = compute;
+  for (Format* format : {&halves.backbone, &halves.perceiver}) {
+    if (*format == Format::int16) *format = Format::fp16;
+  }
+  if (instruction_set() != InstructionSet::avx2) return {halves};
+  auto bytes = halves;
+  bytes.int8_gradients = true;
+  return {bytes, halves};
+}
+
 std::string device_name() { return std::string(to_string(instruction_set())); }
 
 }  // namespace australis::ops::cpu

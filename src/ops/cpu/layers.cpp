@@ -38,6 +38,13 @@ Arithmetic weight_arithmetic(const Layer& layer) {
   return amx && fits ? Arithmetic::amx : vector_arithmetic(layer);
 }
 
+Arithmetic backward_arithmetic(const Layer& layer) {
+  const bool int8 = layer.int8_gradients && layer.format != Format::fp32 &&
+                    instruction_set() == InstructionSet::avx2 &&
+                    layer.weight.size(0) % kInt8Group == 0;
+  return int8 ? Arithmetic::int8 : weight_arithmetic(layer);
+}
+
 const PackedLayer& packed(const Layer& layer) { return static_cast<PackedLayer&>(*layer.packed); }
 
 const PackedLayer& packed_for_gradients(const Layer& layer) {
@@ -64,9 +71,10 @@ void FusedKernels::pack(Layer& layer) const {
   auto& packed = static_cast<PackedLayer&>(*layer.packed);
   const auto adapter = layer.adapter.value_or(LowRank{});
   const auto base = layer.weight.detach().contiguous();
+  packed.forward.arithmetic = weight_arithmetic(layer);
+  packed.backward.arithmetic = backward_arithmetic(layer);
   pack_weight({view(base), view(adapter.a), view(adapter.b), static_cast<float>(adapter.scale)},
-              weight_arithmetic(layer), packed.forward,
-              layer.differentiable ? &packed.backward : nullptr);
+              packed.forward, layer.differentiable ? &packed.backward : nullptr);
   if (layer.adapter && layer.differentiable) {
     pack_rows(view(adapter.a), vector_arithmetic(layer), packed.adapter_a);
     pack_columns(view(adapter.b), vector_arithmetic(layer), packed.adapter_b);

@@ -20,16 +20,29 @@ int64_t depth_of(int64_t length, Arithmetic arithmetic) {
   return arithmetic == Arithmetic::fp32 ? length : divide_up(length, 2);
 }
 
-// The finest unit at which a line's values fit in int16 and its Euclidean norm is at most 46,000.
-// By Cauchy-Schwarz no sum over two such lines overflows 32 bits, whatever the outliers.
-HWY_INLINE Floats unit_for(Floats squares, Floats peak, int64_t length) {
+// Strassen's and Winograd's methods add up four values, and only lines this long repay them.
+constexpr float kRoomyLimit = 8191;
+constexpr float kFullLimit = 32767;
+constexpr int64_t kLongLine = 256;
+constexpr float kRoomyOutlier = 24;  // In units of the RMS, which then keeps over 8 bits.
+
+enum class Side { left, right };
+
+// The finest unit at which a line's values are within `limit` and its Euclidean norm is at most
+// 46,000. By Cauchy-Schwarz no sum over two such lines overflows 32 bits, whatever the outliers.
+HWY_INLINE Floats unit_for(Floats squares, Floats peak, int64_t length, float limit) {
   const Floats norm = hn::Sqrt(squares + all(FLT_MIN * length));  // Squares may have underflowed.
-  const Floats unit = hn::Max(norm * all(1.F / 46000), peak * all(1.F / 32767));
+  const Floats unit = hn::Max(norm * all(1.F / 46000), peak * all(1 / limit));
   return hn::MulAdd(norm, all(0), unit);  // Max may drop a NaN, which must reach the output.
 }
 
-// Writes whole vectors, and returns the unit.
-float quantise_row(Row row, int64_t length, Word* words) {
+struct Quantised {
+  float unit;
+  bool has_headroom;
+};
+
+// Writes whole vectors.
+Quantised quantise_row(Row row, int64_t length, Side side, Word* words) {
   const auto for_each_pair = [&](auto visit) AUSTRALIS_INLINE {
     int64_t i = 0;
     for (; i + 2 * kLanes <= length; i += 2 * kLanes) visit(i, load(row, i), load(row, i + kLanes));
@@ -43,15 +56,21 @@ float quantise_row(Row row, int64_t length, Word* words) {
     squares += hn::MulAdd(low, low, high * high);
     peak = hn::Max(peak, hn::Max(hn::Abs(low), hn::Abs(high)));
   });
-  const Floats unit =
-      unit_for(hn::SumOfLanes(kFloats, squares), hn::MaxOfLanes(kFloats, peak), length);
+  squares = hn::SumOfLanes(kFloats, squares);
+  peak = hn::MaxOfLanes(kFloats, peak);
+  // Headroom would leave the other values of a row with a great outlier too few bits.
+  const float outlier = hn::GetLane(peak) / kRoomyOutlier;
+  const bool has_headroom =
+      length >= kLongLine &&
+      (side == Side::right || outlier * outlier * length <= hn::GetLane(squares));
+  const Floats unit = unit_for(squares, peak, length, has_headroom ? kRoomyLimit : kFullLimit);
   const Floats factor = all(1) / unit;
   for_each_pair([&](int64_t index, Floats low, Floats high) AUSTRALIS_INLINE {
-    const auto pairs =
-        hn::OrderedDemote2To(kShorts, hn::NearestInt(low * factor), hn::NearestInt(high * factor));
+    const auto pairs = hn::ConcatEven(kShorts, hn::BitCast(kShorts, round_to_short(high, factor)),
+                                      hn::BitCast(kShorts, round_to_short(low, factor)));
     hn::Store(hn::BitCast(kInts, pairs), kInts, words + index / 2);
   });
-  return hn::GetLane(unit);
+  return {hn::GetLane(unit), has_headroom};
 }
 
 void find_column_units(const Matrix source, float* units) {
@@ -60,6 +79,7 @@ void find_column_units(const Matrix source, float* units) {
   float* peaks = buffer.reserve(padded);
   std::fill_n(peaks, padded, 0.F);
   std::fill_n(units, padded, 0.F);
+  const float limit = source.rows >= kLongLine ? kRoomyLimit : kFullLimit;
   for (int64_t top = 0; top < source.rows; top += kRowsAtOnce) {
     const int64_t bottom = std::min(top + kRowsAtOnce, source.rows);
     for_each_vector(source.columns, [&](int64_t i, int64_t n) AUSTRALIS_INLINE {
@@ -70,7 +90,7 @@ void find_column_units(const Matrix source, float* units) {
         squares = hn::MulAdd(values, values, squares);
         peak = hn::Max(peak, hn::Abs(values));
       }
-      store(bottom < source.rows ? squares : unit_for(squares, peak, source.rows), units, i);
+      store(bottom < source.rows ? squares : unit_for(squares, peak, source.rows, limit), units, i);
       store(peak, peaks, i);
     });
   }
@@ -79,7 +99,7 @@ void find_column_units(const Matrix source, float* units) {
 template <Arithmetic kArithmetic>
 HWY_INLINE Ints join(Floats low, Floats high, Floats factor) {
   if constexpr (kArithmetic == Arithmetic::int16) {
-    return hn::OrAnd(hn::ShiftLeft<16>(hn::NearestInt(high * factor)), hn::NearestInt(low * factor),
+    return hn::OrAnd(hn::ShiftLeft<16>(round_to_short(high, factor)), round_to_short(low, factor),
                      hn::Set(kInts, 0xFFFF));
   } else {
     const hn::Repartition<hwy::bfloat16_t, FloatTag> halves;
@@ -145,9 +165,10 @@ HWY_INLINE void transpose(Ints (&rows)[kLanes]) {
   }
 }
 
-// Rows of zeros follow, up to a multiple of `unit`.
-void round_rows(const Matrix& source, Arithmetic arithmetic, int64_t unit, Operand& to) {
-  const int64_t padded = round_up(source.rows, unit);
+// Rows of zeros follow, up to a whole tile on the left side, or a whole vector on the right.
+void round_rows(const Matrix& source, Arithmetic arithmetic, Side side, Operand& to) {
+  const int64_t padded = round_up(source.rows, side == Side::left ? kTileRows : kLanes);
+  to.has_headroom = arithmetic == Arithmetic::int16;
   to.arithmetic = arithmetic;
   to.lines = source.rows;
   to.depth = depth_of(source.columns, arithmetic);
@@ -158,7 +179,9 @@ void round_rows(const Matrix& source, Arithmetic arithmetic, int64_t unit, Opera
   float* units = to.units.reserve(padded);
   for (int64_t row = 0; row < source.rows; ++row, words += to.line_stride) {
     if (arithmetic == Arithmetic::int16) {
-      units[row] = quantise_row(source.row(row), source.columns, words);
+      const auto [unit, has_headroom] = quantise_row(source.row(row), source.columns, side, words);
+      units[row] = unit;
+      to.has_headroom &= has_headroom;
     } else {
       words[to.depth - 1] = 0;
       const auto element = arithmetic == Arithmetic::fp32 ? Element::fp32 : Element::bf16;
@@ -177,7 +200,8 @@ void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left) 
                            : arithmetic == Arithmetic::bf16 && source.element == Element::bf16 &&
                                  source.columns % 2 == 0;
   if (!in_form || source.rows % kTileRows != 0)
-    return round_rows(source, arithmetic, kTileRows, left);
+    return round_rows(source, arithmetic, Side::left, left);
+  left.has_headroom = false;
   left.arithmetic = arithmetic;
   left.lines = source.rows;
   left.depth = depth_of(source.columns, arithmetic);
@@ -188,6 +212,7 @@ void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left) 
 
 void left_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& left) {
   left.arithmetic = arithmetic;
+  left.has_headroom = false;
   left.lines = source.columns;
   left.depth = depth_of(source.rows, arithmetic);
   left.line_stride = 1;
@@ -210,8 +235,8 @@ void shape_right(int64_t lines, int64_t length, Arithmetic arithmetic, Operand& 
 void fill_from_rows(const Matrix& source, const Operand& right, const Place place) {
   thread_local Operand rounded;
   for (int64_t top = 0; top < source.rows; top += kPanel) {
-    round_rows(source.rows_in({top, std::min(top + kPanel, source.rows)}), right.arithmetic, kLanes,
-               rounded);
+    round_rows(source.rows_in({top, std::min(top + kPanel, source.rows)}), right.arithmetic,
+               Side::right, rounded);
     const int64_t lines = round_up(rounded.lines, kLanes);
     if (right.arithmetic == Arithmetic::int16) {
       std::copy_n(rounded.units.data(), lines, right.units.data() + place.line + top);

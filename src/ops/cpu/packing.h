@@ -18,7 +18,8 @@ struct Weight {
   float scale = 1;
 };
 
-/// pack_rows into `forward` and, unless it is null, pack_columns into `backward`.
-void pack_weight(const Weight& weight, Arithmetic arithmetic, Operand& forward, Operand* backward);
+/// pack_rows into `forward` and, unless it is null, pack_columns into `backward`. Each keeps the
+/// arithmetic that it has.
+void pack_weight(const Weight& weight, Operand& forward, Operand* backward);
 
 }  // namespace australis::ops::cpu

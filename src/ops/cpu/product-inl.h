@@ -16,6 +16,11 @@ namespace australis::ops::cpu::HWY_NAMESPACE {
 inline constexpr int64_t kTileRows = kLanes == 16 ? 8 : 6;
 inline constexpr int64_t kPanel = 2 * kLanes;
 
+/// The low 16 bits of each lane are values * factor, rounded. Floats near 1.5 * 2^23 are whole.
+HWY_INLINE Ints round_to_short(Floats values, Floats factor) {
+  return hn::BitCast(kInts, hn::MulAdd(values, factor, all(3 << 22)));
+}
+
 /// The left side of source y. It may refer to the source.
 void left_from_rows(const Matrix& source, Arithmetic arithmetic, Operand& left);
 /// The left side of source^T y.
@@ -43,6 +48,25 @@ inline void right_from_rows(const Matrix& source, Arithmetic arithmetic, Operand
 inline void right_from_columns(const Matrix& source, Arithmetic arithmetic, Operand& right) {
   shape_right(source.columns, source.rows, arithmetic, right);
   fill_from_columns(source, right, {});
+}
+
+/// Memory to fetch during a tile, one `stride` further at each word of depth.
+struct Ahead {
+  const std::byte* data;
+  int64_t stride;
+};
+
+/// Takes the sums of these rows and columns, kPanel to a row, to the output.
+void finish_tile(const float* sums, Range rows, Range columns, Arithmetic arithmetic,
+                 const Output& output);
+
+/// Starts to fetch what finish_tile will read and write.
+HWY_INLINE void prefetch_output(const Output& output, Range rows, Range columns) {
+  for (const auto* matrix : {&output.result, &output.input, &output.activated}) {
+    if (!*matrix) continue;
+    for (int64_t row = rows.begin; row < rows.end; ++row)
+      prefetch(matrix->row(row, columns.begin), columns.size());
+  }
 }
 
 /// Computes the given columns of the output. They begin a panel.

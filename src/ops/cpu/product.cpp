@@ -7,7 +7,8 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/cpu/product-inl.h"
+#include "ops/cpu/int8-inl.h"
+#include "ops/cpu/strassen-inl.h"
 #include "ops/cpu/threads.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,22 +34,33 @@ int64_t threads_for(int64_t multiplications) {
 void multiply(const Matrix& x, const Operand& right, const Output& output) {
   if (x.rows == 0) return;
   const int64_t across = divide_up(right.lines, kTaskColumns);
-  int64_t down = divide_up(x.rows, kBlockRows);
+  const bool suits_strassen = StrassenLeft::suits(right);
+  int64_t down = divide_up(x.rows, suits_strassen ? StrassenLeft::kBlockRows : kBlockRows);
   if (across < 4) down = round_up(down, threads_for(x.rows * x.columns * right.lines));
+  const int64_t row_unit = suits_strassen ? StrassenLeft::kRowUnit : kTileRows;
   static std::atomic<int64_t> blocks_so_far = 0;
   const int64_t first_block = blocks_so_far.fetch_add(down);
   for_each_task(down * across, [&](int64_t task) {
-    const Range rows = Range{0, x.rows}.part(task / across, down, kTileRows);
+    const Range rows = Range{0, x.rows}.part(task / across, down, row_unit);
     if (rows.size() == 0) return;
     // A thread's tasks mostly share their rows, which it then rounds once.
     thread_local Operand left;
+    thread_local StrassenLeft strassen;
+    thread_local bool by_strassen = false;
     thread_local int64_t block_in_left = -1;
     const int64_t block = first_block + task / across;
     if (std::exchange(block_in_left, block) != block) {
-      left_from_rows(x.rows_in(rows), right.arithmetic, left);
+      if (right.arithmetic == Arithmetic::int8) {
+        int8_left(x.rows_in(rows), right, left);
+      } else {
+        left_from_rows(x.rows_in(rows), right.arithmetic, left);
+      }
+      by_strassen = suits_strassen && strassen.prepare(left);
     }
-    multiply_panels(left, right, Range{0, right.lines}.part(task % across, across, kPanel),
-                    output.block(rows, {0, right.lines}));
+    const Range columns = Range{0, right.lines}.part(task % across, across, 2 * kPanel);
+    const Output own = output.block(rows, {0, right.lines});
+    by_strassen ? strassen.multiply(right, columns, own)
+                : multiply_panels(left, right, columns, own);
   });
 }
 

@@ -5,10 +5,14 @@
 /// Matrix products on all threads.
 namespace australis::ops::cpu {
 
-/// The instructions that multiply. `amx` is bf16 through oneDNN's kernels in LibTorch.
-enum class Arithmetic { fp32, int16, bf16, amx };
+/// The instructions that multiply. `amx` is bf16 through oneDNN's kernels in LibTorch. `int8` is
+/// only for the backward side of a weight, on AVX2: see int8.cpp.
+enum class Arithmetic { fp32, int16, bf16, amx, int8 };
 
-/// One fp32 value, or two 16-bit values that are neighbours along the axis that is summed.
+/// int8 takes the summed axis in groups of this many values.
+inline constexpr int64_t kInt8Group = 32;
+
+/// One fp32 value, or two 16-bit or four 8-bit values from along the axis that is summed.
 using Word = int32_t;
 
 /// Either side of a product, rounded to words: `lines` vectors, each `depth` words long. The right
@@ -21,7 +25,14 @@ struct Operand {
   int64_t depth_stride = 0;
   const Word* data = nullptr;  ///< In `words`, or in a source that already had this form.
   Buffer<Word> words;
-  Buffer<float> units;  ///< int16 only: what 1 stands for in each line.
+  /// For integers, what 1 stands for: in each line or, on the right side in int8, at each place
+  /// along the lines.
+  Buffer<float> units;
+  /// On the right side in int8: the largest sum of squares in any half of each group.
+  Buffer<float> group_squares;
+  /// On the left side: whether the lines are long and in int16, and any four values can be added
+  /// without overflow. The long lines of a right side always allow that.
+  bool has_headroom = false;
 };
 
 /// What becomes of the sums while they are still in the cache.

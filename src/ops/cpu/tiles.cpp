@@ -5,7 +5,7 @@
 
 #include "ops/cpu/amx.h"
 #include "ops/cpu/instructions.h"
-#include "ops/cpu/product-inl.h"
+#include "ops/cpu/int8-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace australis::ops::cpu::HWY_NAMESPACE {
@@ -43,12 +43,6 @@ HWY_INLINE Sums multiply_add(Ints a, Ints b, Sums sums) {
 #endif
   }
 }
-
-// Memory to fetch during a tile, one `stride` further at each word of depth.
-struct Ahead {
-  const std::byte* data;
-  int64_t stride;
-};
 
 // Writes (kTileRows, kPanel) sums, of which kVectors * kLanes columns count.
 template <Arithmetic kArithmetic, int kVectors, bool kAvxVnni = false>
@@ -103,6 +97,7 @@ HWY_NOINLINE void sum_tile(const Operand& left, int64_t row, const Operand& righ
 template <int kVectors>
 auto tile_function(Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::fp32) return sum_tile<Arithmetic::fp32, kVectors>;
+  if (arithmetic == Arithmetic::int8) return sum_int8_tile;
   if (arithmetic == Arithmetic::bf16) return sum_tile<Arithmetic::bf16, kVectors>;
 #if HWY_TARGET == HWY_AVX2
   if (instruction_set() == InstructionSet::avx2_vnni)
@@ -111,8 +106,7 @@ auto tile_function(Arithmetic arithmetic) {
   return sum_tile<Arithmetic::int16, kVectors>;
 }
 
-// Takes the sums of these rows and columns, kPanel to a row, to the output.
-template <Step kStep>
+template <Step kStep, bool kExact = true>
 void finish(const float* sums, Range rows, Range columns, const Output& output) {
   const Matrix result = output.result;
   const Matrix input = output.input;
@@ -126,10 +120,11 @@ void finish(const float* sums, Range rows, Range columns, const Output& output) 
       if constexpr (kStep == Step::add) {
         values = hn::MulAdd(values, scale, load(input.row(row), i, n));
       } else if constexpr (kStep == Step::gelu) {
-        store(gelu(values).value, activated.row(row), i, n);
+        store((kExact ? gelu(values) : quick_gelu(values)).value, activated.row(row), i, n);
         if (!result) continue;
       } else if constexpr (kStep == Step::gelu_gradient) {
-        const Gelu curve = gelu(load(input.row(row), i, n));
+        const Floats x = load(input.row(row), i, n);
+        const Gelu curve = kExact ? gelu(x) : quick_gelu(x);
         if (activated) store(curve.value, activated.row(row), i, n);
         values *= curve.slope;
       }
@@ -138,22 +133,22 @@ void finish(const float* sums, Range rows, Range columns, const Output& output) 
   });
 }
 
-auto finish_function(Step step) {
+auto finish_function(Step step, bool exact) {
   if (step == Step::store) return finish<Step::store>;
   if (step == Step::add) return finish<Step::add>;
-  return step == Step::gelu ? finish<Step::gelu> : finish<Step::gelu_gradient>;
-}
-
-HWY_INLINE void prefetch_tile(const Matrix& matrix, Range rows, int64_t column) {
-  if (!matrix) return;
-  for (int64_t row = rows.begin; row < rows.end; ++row) prefetch(matrix.row(row, column), kPanel);
+  if (step == Step::gelu) return exact ? finish<Step::gelu> : finish<Step::gelu, false>;
+  return exact ? finish<Step::gelu_gradient> : finish<Step::gelu_gradient, false>;
 }
 
 }  // namespace
 
+void finish_tile(const float* sums, Range rows, Range columns, Arithmetic arithmetic,
+                 const Output& output) {
+  finish_function(output.step, arithmetic == Arithmetic::fp32)(sums, rows, columns, output);
+}
+
 void multiply_panels(const Operand& left, const Operand& right, Range columns,
                      const Output& output) {
-  const auto finish = finish_function(output.step);
   const int64_t tiles = divide_up(left.lines, kTileRows);
   // Weights come from main memory, so each tile fetches its share of the next panel.
   const int64_t share = std::min<int64_t>(64, divide_up(kPanel * sizeof(Word), tiles));
@@ -161,7 +156,8 @@ void multiply_panels(const Operand& left, const Operand& right, Range columns,
     const Range across{column, std::min(column + kPanel, columns.end)};
     const Word* panel = right.data + column * right.depth;
     if (right.arithmetic == Arithmetic::amx) {
-      finish(sum_with_amx(left, panel, kPanel), {0, left.lines}, across, output);
+      finish_tile(sum_with_amx(left, panel, kPanel), {0, left.lines}, across, right.arithmetic,
+                  output);
       continue;
     }
     const auto sum = across.size() > kLanes ? tile_function<2>(right.arithmetic)
@@ -170,15 +166,14 @@ void multiply_panels(const Operand& left, const Operand& right, Range columns,
     for (int64_t row = 0; row < left.lines; row += kTileRows, next += share * right.depth) {
       const Range down{row, std::min(row + kTileRows, left.lines)};
       if (output.step == Step::add) {
-        prefetch_tile(output.input, {down.begin + kTileRows, down.end + kTileRows}, column);
+        prefetch_output({.input = output.input}, {down.begin + kTileRows, down.end + kTileRows},
+                        across);
       } else {
-        for (const auto* matrix : {&output.result, &output.input, &output.activated}) {
-          prefetch_tile(*matrix, down, column + kPanel);
-        }
+        prefetch_output(output, down, {column + kPanel, column + 2 * kPanel});
       }
       HWY_ALIGN float tile[kTileRows * kPanel];
       sum(left, row, right, column, {next, share}, tile);
-      finish(tile, down, across, output);
+      finish_tile(tile, down, across, right.arithmetic, output);
     }
   }
 }

@@ -131,6 +131,30 @@ HWY_INLINE Gelu gelu(Floats x) {
           hn::MulAdd(x * bell, all(std::numbers::inv_sqrtpi_v<float> * kRootHalf), below)};
 }
 
+/// For 16-bit products, in half the time. The value is within 7e-5 (of x, where x is over 1), and
+/// the slope within 2.2e-4. Both are minimax fits of 1/2 + x P(x^2) that reach 0 and 1 at the
+/// edges.
+HWY_INLINE Gelu quick_gelu(Floats x) {
+  constexpr float kEdge = 4.25F;
+  constexpr float kBelow[]{2.74130996e-11F, -3.09398462e-9F, 1.52483921e-7F,
+                           -4.35161746e-6F, 8.06532626e-5F,  -1.03524479e-3F,
+                           9.58895404e-3F,  -6.60207719e-2F, 3.98762882e-1F};
+  constexpr float kSlope[]{4.52105464e-10F, -4.55460842e-8F, 1.98291605e-6F,
+                           -4.91860410e-5F, 7.72464322e-4F,  -8.06637108e-3F,
+                           5.68095967e-2F,  -2.62976259e-1F, 7.97013164e-1F};
+  const Floats held = hn::Clamp(x, all(-kEdge), all(kEdge));
+  const Floats square = held * held;
+  Floats below = all(kBelow[0]);
+  Floats slope = all(kSlope[0]);
+#pragma GCC unroll 8
+  for (size_t i = 1; i < std::size(kBelow); ++i) {
+    below = hn::MulAdd(below, square, all(kBelow[i]));
+    slope = hn::MulAdd(slope, square, all(kSlope[i]));
+  }
+  return {hn::IfThenZeroElse(x < all(-kEdge), x * hn::MulAdd(below, held, all(0.5F))),
+          hn::MulAdd(slope, held, all(0.5F))};
+}
+
 }  // namespace australis::ops::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
