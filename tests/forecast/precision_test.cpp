@@ -65,5 +65,38 @@ TEST_F(Precision, IsComparedOnceForEachSetOfWeights) {
   EXPECT_EQ(chosen(automatic()).backbone, Format::fp16);
 }
 
+class TrainingPrecision : public Precision {
+ protected:
+  void SetUp() override {
+    if (leaner_.empty()) GTEST_SKIP() << "This CPU lacks leaner formats";
+    model_.adapter = model::new_adapter(model_, {}, 0);
+  }
+  std::string chosen_to_train(const ops::Compute& compute) {
+    return to_string(training_compute(model_, *frames_, compute, Time::min()));
+  }
+
+  ops::Compute usual_ = ops::choose_compute("cpu");
+  std::vector<ops::Compute> leaner_ = ops::leaner_for_training(usual_);
+};
+
+TEST_F(TrainingPrecision, IsTheLeanestThatAgreesUnlessOneWasAskedFor) {
+  EXPECT_EQ(chosen_to_train(usual_), to_string(leaner_.front()));
+  EXPECT_EQ(chosen_to_train(ops::choose_compute("cpu", "int16")), "cpu, int16");
+  for (const auto& tensor : model_.adapter->tensors()) EXPECT_FALSE(tensor.requires_grad());
+}
+
+TEST_F(TrainingPrecision, IsNotLeanerWhereTheStepOverflows) {
+  overflow("decoder.level_decoder.layers.0.1.net.0");
+  EXPECT_EQ(chosen_to_train(usual_), to_string(usual_));
+}
+
+TEST_F(TrainingPrecision, IsNotLeanerWhereOnlyTheGradientUnderflows) {
+  for (const auto& [name, tensor] : model_.parameters) {
+    if (name.contains("_heads.") && name.ends_with(".weight")) tensor.mul_(1e-7);
+  }
+  ASSERT_LT(testing::relative_error(forecast(leaner_.front()), forecast({})), 1e-4);
+  EXPECT_EQ(chosen_to_train(usual_), to_string(usual_));
+}
+
 }  // namespace
 }  // namespace australis::forecast

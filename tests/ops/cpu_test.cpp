@@ -152,6 +152,70 @@ TEST_P(CpuTest, GeluIsTheExactOne) {
   EXPECT_LT((found.before_gelu - slope).abs().max().item<double>(), 1e-6);
 }
 
+TEST_P(CpuTest, GeluAfterANarrowProductIsWithinItsRounding) {
+  const auto identity = packed(at::ones({1, 1}), Format::int16);
+  const auto x = at::cat({at::linspace(-12, 12, 4801), at::tensor({-1e6F, 1e6F})}).unsqueeze(1);
+  const auto found = fused.gelu_gradient(at::ones_like(x), identity, x, true);
+  const auto exact = x.to(at::kDouble);
+  EXPECT_LT(((found.activated - at::gelu(exact)) / exact.clamp_min(1)).abs().max().item<double>(),
+            7e-5);
+  const auto slope = at::gelu_backward(at::ones_like(exact), exact);
+  EXPECT_LT((found.before_gelu - slope).abs().max().item<double>(), 2.2e-4);
+}
+
+// On AVX2, many rows go by Strassen's method, and a few by the ordinary one.
+TEST_P(CpuTest, ARowHasTheSameBitsAmongManyRowsAsAmongFew) {
+  for (const auto& [rows, in, out] :
+       std::vector<std::array<int64_t, 3>>{{48, 256, 256}, {101, 512, 288}, {403, 1024, 256}}) {
+    // Single spikes make the sums of quadrants as large as they can be, and constants the products.
+    const auto spikes = [&](int64_t lines) {
+      return at::randn({lines, 1}).sign() *
+             at::arange(in).remainder(8).eq(0).logical_and(at::arange(in).remainder(in / 2).lt(16));
+    };
+    auto with_outlier = at::randn({rows, in});
+    with_outlier[9][3] = 1e4;
+    for (const auto& [x, weight] : {std::pair{at::randn({rows, in}), at::randn({out, in})},
+                                    {spikes(rows), spikes(out)},
+                                    {at::ones({rows, in}), -at::ones({out, in})},
+                                    {with_outlier, at::randn({out, in})}}) {
+      const auto layer = packed(weight, Format::int16);
+      std::vector<Tensor> parts;
+      for (const auto& few : x.split(20)) parts.push_back(fused.linear(few, layer, at::kFloat));
+      const auto y = fused.linear(x, layer, at::kFloat);
+      EXPECT_TRUE(y.equal(at::cat(parts))) << rows;
+      EXPECT_LT(relative_error(y, x.mm(weight.t())), 2e-3) << rows;
+    }
+  }
+}
+
+TEST_P(CpuTest, Int8GradientsAreCloseAndNeverOverflow) {
+  const auto error = [&](const Tensor& dy, const Tensor& weight) {
+    auto layer = packed(weight, Format::int16, 4);
+    layer.adapter->b.mul_(weight.abs().mean());
+    layer.int8_gradients = true;
+    auto reference = layer;
+    fused.pack(layer);
+    const Kernels plain;
+    plain.pack(reference);
+    const auto expected = plain.input_gradient(dy, reference).to(at::kDouble);
+    return ((fused.input_gradient(dy, layer) - expected).norm(2, 1) / expected.norm(2, 1));
+  };
+  const auto worst = [](const Tensor& errors) { return errors.max().item<double>(); };
+  for (const auto& [in, out] : {std::pair{77, 32}, {256, 1024}}) {
+    const auto weight = at::randn({out, in}) * at::rand({out, 1});
+    auto dy = at::randn({50, out}) * at::logspace(-12, 12, 50).unsqueeze(1);
+    EXPECT_LT(worst(error(dy, weight)), 3e-2);
+    EXPECT_EQ(worst(error(dy, weight)) > 3e-3, GetParam() == avx2) << "Only AVX2 uses int8.";
+    // A column of weights in line with the gradient is the worst case for the 16-bit sums.
+    const auto signs = at::randn({out}).sign();
+    const auto aligned = at::randn({out, in}) / 100;
+    aligned.select(1, 2).copy_(signs);
+    EXPECT_LT(worst(error(at::stack({signs, -signs}), aligned)), 5e-2);
+    dy[7][5] = NAN;
+    EXPECT_TRUE(error(dy, weight).isnan().equal(at::arange(50).eq(7)));
+  }
+}
+
 TEST_P(CpuTest, TheSameThreadCountGivesTheSameBitsAndAnotherTheSameValues) {
   at::set_num_threads(1);
   const auto expected = run_a_block(Format::fp32);
