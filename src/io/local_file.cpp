@@ -41,6 +41,13 @@ LocalFile::Reader::Reader(const LocalFile& file) : file_(file) {
 
 LocalFile::Reader::~Reader() { close(descriptor_); }
 
+void LocalFile::Reader::read_ahead(int64_t offset) {
+  constexpr int64_t kAhead = 4 << 20;
+  constexpr int64_t kPiece = 128 << 10;  // Linux may cut a longer request short.
+  for (asked_to_ = std::max(asked_to_, offset); asked_to_ < offset + kAhead; asked_to_ += kPiece)
+    posix_fadvise(descriptor_, asked_to_, kPiece, POSIX_FADV_WILLNEED);
+}
+
 Bytes LocalFile::Reader::read(int64_t offset, int64_t size) const {
   if (offset < 0 || size < 0 || size > file_.size_ - offset) {
     fail("{} is truncated: it has {} bytes, but {} are expected from byte {} on. Fetch it again.",

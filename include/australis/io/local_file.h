@@ -29,10 +29,14 @@ class LocalFile {
 
     /// Throws if the file ends too soon.
     Bytes read(int64_t offset, int64_t size) const;
+    /// Asks the system to fetch the next few megabytes from `offset`, for reads that move forward
+    /// in small jumps. It does not wait.
+    void read_ahead(int64_t offset);
 
    private:
     const LocalFile& file_;
     int descriptor_ = -1;
+    int64_t asked_to_ = 0;
   };
 
   Bytes read(int64_t offset, int64_t size) const { return Reader(*this).read(offset, size); }

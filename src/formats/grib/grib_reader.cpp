@@ -144,6 +144,8 @@ class GribScanner {
   // and returns the offset from which it met anything but whole messages and zeros.
   int64_t scan_by_lengths() {
     constexpr int64_t kMostPadding = 120;  // ECMWF pads edition 1 to a multiple of this.
+    // A disk gives all of a run of these sooner than it gives their joints one by one.
+    constexpr int64_t kSmallMessage = 64 << 10;
     const auto joint_at = [&](int64_t offset) {
       return reader_.read(offset,
                           std::min(kEndMark + kMostPadding + kHead, file_->size() - offset));
@@ -153,6 +155,7 @@ class GribScanner {
     int64_t offset = 0;
     while (const auto length = stated_length(head)) {
       if (*length > file_->size() - offset) break;
+      if (*length < kSmallMessage) reader_.read_ahead(offset);
       auto next = joint_at(offset + *length - kEndMark);
       if (!std::ranges::equal(next.view().first(kEndMark), std::string_view("7777"))) break;
       scan_message({offset, *length}, head.first(std::min(*length, std::ssize(head))));
