@@ -105,12 +105,18 @@ std::optional<Compute> first_to_learn_accurately(const model::Model& model, Fram
   const auto trial = TrialStep::find(model, frames, near, kPatches);
   if (!trial || !has_room_to_learn_exactly(model)) return std::nullopt;
   const auto exact = trial->learn({});
+  // Some weights make the gradient sensitive to any rounding, that of the usual form included.
+  constexpr double kTimesUsual = 1.5;
+  const auto usual =
+      gradient_error(trial->learn(candidates.back(), exact.pull).gradients, exact.gradients);
+  const GradientError allowed{std::max(kGradientTolerance, kTimesUsual * usual.whole),
+                              std::max(kTensorGradientTolerance, kTimesUsual * usual.by_tensor)};
   for (const auto& candidate : std::span(candidates).first(candidates.size() - 1)) {
     const auto learned = trial->learn(candidate, exact.pull);
     const double error = step_error(learned.state, exact.state);
     const auto [whole, by_tensor] = gradient_error(learned.gradients, exact.gradients);
-    const bool accurate = error <= kStepTolerance && whole <= kGradientTolerance &&
-                          by_tensor <= kTensorGradientTolerance;
+    const bool accurate =
+        error <= kStepTolerance && whole <= allowed.whole && by_tensor <= allowed.by_tensor;
     spdlog::info(
         "In {}, a step is {:.1e} from fp32 and its gradient {:.1e} ({:.1e} by tensor), which is "
         "{}.",

@@ -21,14 +21,15 @@ Compute compute(std::optional<Format> precision) {
 std::vector<Compute> leaner_for_training(const Compute& compute) {
   if (instruction_set() == InstructionSet::baseline) return {};  // It cannot convert fp16.
   // The products stay in int16, but what passes between them, and is kept, takes half the room.
-  auto halves = compute;
-  for (Format* format : {&halves.backbone, &halves.perceiver}) {
-    if (*format == Format::int16) *format = Format::fp16;
-  }
-  if (instruction_set() != InstructionSet::avx2) return {halves};
-  auto bytes = halves;
-  bytes.int8_gradients = true;
-  return {bytes, halves};
+  const auto halved = [](Format format) { return format == Format::int16 ? Format::fp16 : format; };
+  const Format backbone = halved(compute.backbone);
+  const bool int8 = instruction_set() == InstructionSet::avx2;
+  std::vector<Compute> forms{{at::kCPU, backbone, halved(compute.perceiver), false, int8}};
+  // In trained weights, the Perceivers have been the first part to need more than fp16.
+  if (backbone != compute.backbone)
+    forms.push_back({at::kCPU, backbone, compute.perceiver, false, int8});
+  if (int8) forms.push_back({at::kCPU, backbone, compute.perceiver});
+  return forms;
 }
 
 std::string device_name() { return std::string(to_string(instruction_set())); }
