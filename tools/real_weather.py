@@ -89,6 +89,14 @@ class Experiments:
         print_row("The crop", "CPU seconds", "Updates", "Rates", *HEADINGS, header=True)
         self.compare("The fixed recipe", "fixed", train=FIXED_RECIPE)
 
+    def precision(self) -> None:
+        print_row("The crop", "Seed", *HEADINGS, header=True)
+        train = {"max_steps": 800, "learning_rate": 2e-3}
+        for name in ("auto", "fp32"):
+            for seed in SEEDS:
+                trial = self.trial(f"{name}-{seed}", seed=seed, precision=name, train=train)
+                print_row(name, seed, *shown(trial.errors["finetuned"]))
+
     def crops(self) -> None:
         print_row("Crop", "Model", "Seconds", *HEADINGS, header=True)
         for place, (name, box) in enumerate({"The crop": CROP, **OTHER_CROPS}.items()):
@@ -209,7 +217,8 @@ class Experiments:
 
 
 PARTS = [
-    "recipes", "fixed", "crops", "fresh", "ridge", "driver", "selection", "check", "hours", "demos"
+    "recipes", "fixed", "precision", "crops", "fresh", "ridge", "driver", "selection", "check",
+    "hours", "demos",
 ]  # fmt: skip
 
 
