@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import australis
 import yaml
 
+import australis
 from skill import program
 
 COMMANDS = ["check", "train", "forecast", "calibrate", "score", "bulletin", "merge"]

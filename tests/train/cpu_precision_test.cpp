@@ -14,8 +14,8 @@ TEST(CpuPrecision, LossCurvesFollowFp32AndRepeatBitForBit) {
   for (const auto& tuning :
        {std::pair{model::LoraOptions{}, 5e-3}, {model::LoraOptions::all_weights(), 2e-4}}) {
     const auto model = testing::adapted_model(model::preset("tiny"), tuning.first);
-    const auto curve = [&](const char* precision) {
-      Learner learner(model, frames, ops::choose_compute("cpu", precision), options);
+    const auto curve = [&](const ops::Compute& compute) {
+      Learner learner(model, frames, compute, options);
       std::vector<double> losses;
       losses.reserve(samples.asked_steps());
       for (int64_t step = 0; step < samples.asked_steps(); ++step) {
@@ -24,15 +24,18 @@ TEST(CpuPrecision, LossCurvesFollowFp32AndRepeatBitForBit) {
       }
       return at::tensor(losses);
     };
-    const auto reference = curve("fp32");
+    const auto reference = curve({});
     const auto fall = (reference[0] - reference[-1]).item<double>();
     EXPECT_GT(fall, 0.01 * reference[0].item<double>());
-    for (const auto* precision : {"bf16", "int16"}) {
-      const auto found = curve(precision);
+    auto forms = ops::leaner_for_training(ops::choose_compute("cpu"));
+    for (const auto* name : {"bf16", "int16"}) forms.push_back(ops::choose_compute("cpu", name));
+    for (const auto& compute : forms) {
+      const auto precision = to_string(compute);
+      const auto found = curve(compute);
       const auto gap = (found - reference).abs().max().item<double>();
       fmt::print("{}: the loss falls by {:.2e}, within {:.1e} of fp32\n", precision, fall, gap);
       EXPECT_LT(gap, 0.01 * fall) << precision;
-      EXPECT_TRUE(found.equal(curve(precision))) << precision;
+      EXPECT_TRUE(found.equal(curve(compute))) << precision;
     }
   }
 }
