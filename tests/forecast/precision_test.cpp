@@ -85,9 +85,11 @@ TEST_F(TrainingPrecision, IsTheLeanestThatAgreesUnlessOneWasAskedFor) {
   for (const auto& tensor : model_.adapter->tensors()) EXPECT_FALSE(tensor.requires_grad());
 }
 
-TEST_F(TrainingPrecision, IsNotLeanerWhereTheStepOverflows) {
+TEST_F(TrainingPrecision, KeepsInt16InThePartThatOverflowsFp16) {
   overflow("decoder.level_decoder.layers.0.1.net.0");
-  EXPECT_EQ(chosen_to_train(usual_), to_string(usual_));
+  EXPECT_THAT(chosen_to_train(usual_), ::testing::HasSubstr("16 with int16 Perceivers"));
+  overflow("backbone.encoder_layers.0.blocks.0.mlp.fc1");
+  EXPECT_THAT(chosen_to_train(usual_), ::testing::Not(::testing::HasSubstr("fp16")));
 }
 
 TEST_F(TrainingPrecision, IsNotLeanerWhereOnlyTheGradientUnderflows) {
