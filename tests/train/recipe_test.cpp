@@ -245,6 +245,8 @@ TEST_F(AutomaticRun, IsCutAgainWhenTheMachineSlowsAndItsRecipeRepeatsIt) {
   options_.hours.reset();
   options_.max_steps = schedule.steps;
   options_.replans = schedule.replans;
+  // As in the run's record. On a slow machine, so few steps are left that they would get no stages.
+  options_.rollout_schedule = schedule.stages;
   EXPECT_EQ(run("again").final_loss, capped.final_loss);
   EXPECT_EQ(weights(), expected);
 }
